@@ -15,7 +15,7 @@ Stream = int | str
 
 
 def checked_values(values: ArrayLike, columns: int | None = None) -> Floats:
-    """A flat array, or with `columns` a table."""
+    """A flat array, or with `columns` a table, in which NaN is a missing variable."""
     try:
         array = np.array(values, dtype=np.float64)  # A copy: a read-only or strided array would compile anew.
     except (TypeError, ValueError, OverflowError) as error:
@@ -24,7 +24,7 @@ def checked_values(values: ArrayLike, columns: int | None = None) -> Floats:
         raise InputError(f"values must be a flat sequence, got shape {array.shape}; update_one takes a single number")
     if columns is not None and array.shape[1:] != (columns,):
         raise InputError(f"values must have a column for each of the {columns} variables, got shape {array.shape}")
-    usable = np.abs(array) <= LARGEST_VALUE
+    usable = np.abs(array) <= LARGEST_VALUE if columns is None else ~(np.abs(array) > LARGEST_VALUE)
     if not usable.all():
         index = tuple(np.argwhere(~usable)[0])
         raise InputError(f"values must be finite and within ±{LARGEST_VALUE:g}, got {array[index]} at index {index[0]}")

@@ -4,11 +4,12 @@ import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 
 from henka.kernel import Bytes, Floats, Ints, Record
-from henka.monitor import baseline, decision, evidence
+from henka.monitor import baseline, decision, evidence, season, shape
 from henka.monitor.alert import Alert
 from henka.monitor.explain import explain
 from henka.monitor.features import DETECTORS
@@ -35,9 +36,11 @@ class Fleet:
     One call at a time.
     """
 
-    detectors = DETECTORS
+    detectors: tuple[str, ...] = DETECTORS
 
-    def __init__(self, settings: Settings, variables: Sequence[str] = (), executor: Executor | None = None) -> None:
+    def __init__(
+        self, settings: Settings, variables: Sequence[str] = (), executor: Executor | None = None, model: Any = None
+    ) -> None:
         self.settings = settings
         self.variables = tuple(variables)
         self._executor = executor
@@ -126,6 +129,11 @@ class Fleet:
         reasons = [decision.Filter(code).name.lower() if code else None for code in decisions["filtered_by"][rows]]
         cadence = np.where(seen > 1, cadence.round(), 0).astype(np.int64)
         return Status(np.maximum(evidence.WARMUP - seen, 0), cadence, decisions["filtered_at"][rows], reasons)
+
+    def shape(self, row: int) -> shape.Shape:
+        self._parts.hold(np.array([row]))
+        seasons = self._pipeline.model["baseline"]["season"][row * self._width : (row + 1) * self._width]
+        return shape.learned(seasons, season._DAY_SLOT, season._WEEK_SLOT)
 
     def accept(self, row: int) -> Alert | None:
         """Take the stream's present level as normal. Return its open alert, if any, resolved at the newest point."""

@@ -33,6 +33,10 @@ class Settings:
     aggregate: Literal["mean", "sum", "count", "max"] = "mean"
     detectors: Mapping[str, Mapping[str, Any] | bool] = field(default_factory=dict)
     ignore: Sequence[str] = ()
+    counters: Sequence[str] = ()
+    """The variables of a vector stream that are counters, whatever `type` says."""
+    model: str | None = None
+    """Names the exact fitted model that also scores the stream, so that another model means other settings."""
 
     def __post_init__(self) -> None:
         for name, words in _CHOICES.items():
@@ -46,6 +50,7 @@ class Settings:
             "step": lambda: self.bucket,
             "detectors": lambda: self.detectors == {} or self.build_detectors(),  # Spares the import of numba.
             "ignore": lambda: self.windows,
+            "counters": self._check_counters,
         }
         for name, read in readers.items():
             try:
@@ -97,7 +102,7 @@ class Settings:
         return self.windows is not None and bool(self.windows.contain(np.array([time]))[0])
 
     def build_detectors(self) -> dict[str, "Detector"]:
-        """Those that are not turned off."""
+        """The usual ones that are not turned off, and the others that are turned on."""
         from henka.online import DETECTORS
 
         if not isinstance(self.detectors, Mapping):
@@ -107,12 +112,16 @@ class Settings:
                 raise InputError(f"there is no detector {name!r}; there are {', '.join(DETECTORS)}")
             if not (isinstance(given, bool) or (isinstance(given, Mapping) and all(type(key) is str for key in given))):
                 raise InputError(f"{name} takes its parameters by name, or false, got {given!r}")
-        chosen = {name: self.detectors.get(name, True) for name in DETECTORS}
+        chosen = {name: self.detectors.get(name, getattr(kind, "by_default", True)) for name, kind in DETECTORS.items()}
         return {
             name: DETECTORS[name](**(given if isinstance(given, Mapping) else {}))
             for name, given in chosen.items()
             if given is not False
         }
+
+    def _check_counters(self) -> None:
+        if not isinstance(self.counters, list | tuple) or not all(isinstance(name, str) for name in self.counters):
+            raise InputError(f"expected a list of variables' names, got {self.counters!r}")
 
     def _check_timezone(self) -> None:
         try:
