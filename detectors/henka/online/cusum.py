@@ -28,6 +28,8 @@ class Cusum(Detector):
     """
 
     name = "cusum"
+    by_default = True
+    floor = 4.0
     accepted: ClassVar[Accepted] = {
         "part": Choice("both", ("both", "level", "subspace")),
         "shift": Range(1.0, 0.1, 6),

@@ -37,6 +37,8 @@ class DensityRatio(Detector):
     """
 
     name = "density_ratio"
+    by_default = True
+    floor = 0.5
     accepted: ClassVar[Accepted] = {
         "window": Range(25, 4, 128),
         "lags": Range(5, 1, 32),

@@ -30,6 +30,12 @@ class Detector(ABC):
     name: ClassVar[str]
     accepted: ClassVar[Accepted]
     """The parameters besides `memory`, which all have: about how many points the level and scale remember."""
+    floor: ClassVar[float]
+    """A score under this says nothing."""
+    studies_shape: ClassVar[bool] = False
+    """Whether a pipeline should give it the series' own shape. The others get the misses of a forecast."""
+    by_default: ClassVar[bool] = False
+    """Whether every stream runs it unless a rule says otherwise."""
 
     def __init__(self, /, **parameters: Any) -> None:
         self.parameters = checked(self.name, {**self.accepted, "memory": _MEMORY}, parameters)

@@ -26,6 +26,8 @@ class Mixture(Detector):
     """
 
     name = "mixture"
+    by_default = True
+    floor = 3.0
     accepted: ClassVar[Accepted] = {"components": Range(3, 1, 16)}
 
     @property

@@ -31,6 +31,9 @@ class Sst(Detector):
     """
 
     name = "sst"
+    by_default = True
+    floor = 0.02
+    studies_shape = True
     accepted: ClassVar[Accepted] = {"window": Range(32, 8, 128), "rank": Range(2, 1, 6)}
 
     @cached_property
