@@ -1,0 +1,79 @@
+"""Models in Redis, under one hash tag so that a name and its content change together."""
+
+from typing import Any
+
+from henka_service.store.models import Entry
+from henka_service.store.redis_client import Client, store_errors
+
+_KEYS = [f"henka:{{models}}:{part}" for part in ("digests", "abouts", "contents", "held")]
+_CONTENTS, _HELD = _KEYS[2:]
+
+# With no digest, it removes the name. A full Redis refuses a script's first write or none.
+_POINT = """
+local name, digest = ARGV[1], ARGV[2]
+local old = redis.call('HGET', KEYS[1], name)
+if digest then
+  redis.call('HSET', KEYS[3], digest, ARGV[4])
+  redis.call('HSET', KEYS[1], name, digest)
+  redis.call('HSET', KEYS[2], name, ARGV[3])
+else
+  redis.call('HDEL', KEYS[1], name)
+  redis.call('HDEL', KEYS[2], name)
+end
+if not old then return 0 end
+for _, named in ipairs(redis.call('HVALS', KEYS[1])) do
+  if named == old then return 1 end
+end
+if redis.call('SISMEMBER', KEYS[4], old) == 0 then redis.call('HDEL', KEYS[3], old) end
+return 1
+"""
+_HOLD = "redis.call('HSET', KEYS[3], ARGV[1], ARGV[2]) return redis.call('SADD', KEYS[4], ARGV[1])"
+_ENTRY = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
+_ENTRIES = """
+local rows = {}
+for i, name in ipairs(redis.call('HKEYS', KEYS[1])) do
+  rows[i] = {name, redis.call('HGET', KEYS[1], name), redis.call('HGET', KEYS[2], name)}
+end
+return rows
+"""
+
+
+class RedisModelStore:
+    def __init__(self, client: Client) -> None:
+        self._client: Any = client
+        scripts = map(self._client.register_script, (_POINT, _HOLD, _ENTRY, _ENTRIES))
+        self._point, self._hold, self._entry, self._entries = scripts
+
+    async def put(self, name: str, entry: Entry, content: bytes) -> None:
+        with store_errors():
+            await self._point(_KEYS, [name, *entry, content])
+
+    async def remove(self, name: str) -> bool:
+        with store_errors():
+            return bool(await self._point(_KEYS, [name]))
+
+    async def entry(self, name: str) -> Entry | None:
+        with store_errors():
+            digest, about = await self._entry(_KEYS, [name])
+        return Entry(digest.decode(), about) if digest else None
+
+    async def entries(self) -> dict[str, Entry]:
+        with store_errors():
+            rows = await self._entries(_KEYS)
+        return {name.decode(): Entry(digest.decode(), about) for name, digest, about in rows}
+
+    async def content(self, digest: str) -> bytes | None:
+        with store_errors():
+            content: bytes | None = await self._client.hget(_CONTENTS, digest)
+        return content
+
+    async def hold(self, digest: str, content: bytes) -> None:
+        with store_errors():
+            await self._hold(_KEYS, [digest, content])
+
+    async def held(self) -> list[str]:
+        with store_errors():
+            return [digest.decode() for digest in await self._client.smembers(_HELD)]
+
+    async def close(self) -> None:
+        """The client is the stream store's."""
