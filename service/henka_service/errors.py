@@ -27,5 +27,5 @@ class StoreError(UnavailableError):
     """The store failed or did not answer. A write may or may not have happened."""
 
 
-class UnsafeStoreError(StoreError):
-    """The store is set up so that it may lose accepted points."""
+class StoreSetupError(StoreError):
+    """The store may drop what it is given, or is not as its URL says. Waiting will not help."""

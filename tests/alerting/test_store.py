@@ -6,7 +6,7 @@ import pytest
 
 from henka_service.store.dispatch_redis import RedisDispatchStore
 from henka_service.store.dispatch_sqlite import SqliteDispatchStore
-from henka_service.store.redis_client import connect
+from henka_service.store.redis_client import Client
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -15,12 +15,12 @@ def check(request, tmp_path):
     url = request.getfixturevalue("redis_url") if request.param == "redis" else None
 
     async def run(test):
-        client = url and connect(url)
+        client = url and Client(url)
         stores = [RedisDispatchStore(client) if url else SqliteDispatchStore(tmp_path / "h.db") for _ in range(2)]
         await test(*stores)
         await stores[1].close()
         if client:
-            await client.aclose()
+            await client.close()
 
     return lambda test: asyncio.run(run(test))
 

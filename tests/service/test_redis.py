@@ -3,7 +3,7 @@
 import pytest
 import redis
 
-from henka_service.errors import StoreError, UnsafeStoreError
+from henka_service.errors import StoreError, StoreSetupError
 from henka_service.store.urls import open_store
 from tests.components import free_port, redis_server
 from tests.service.helpers import START, Node
@@ -30,7 +30,7 @@ def point(minute):
 
 def test_nothing_is_written_to_a_redis_that_may_evict_it(admin, node):
     admin.config_set("maxmemory-policy", "allkeys-lfu")
-    with pytest.raises(UnsafeStoreError, match="noeviction"):
+    with pytest.raises(StoreSetupError, match="noeviction"):
         node.post(point(0))
     assert admin.dbsize() == 0
     admin.config_set("maxmemory-policy", "volatile-lru")

@@ -101,6 +101,7 @@ def test_streams_are_listed_in_pages_until_deleted(store, run):
         assert len(page.heads) == len(page.ids) <= 333
         listed += page.ids
     assert listed == IDS[1:]
+    assert run(store.count_streams()) == len(listed)
 
 
 def test_alerts_are_listed_newest_first_and_keep_two_windows(store, run):
@@ -132,10 +133,37 @@ def test_the_outbox_keeps_each_streams_order_until_trimmed(store, run):
     assert len(run(store.read_outbox({}))[0]) == len(run(store.read_outbox(cursors))[0]) == 1
 
 
+def test_trimming_takes_the_oldest_resolved_alerts_and_no_firing_one(store, run):
+    alerts = [alert("x", at, None if at % 3 == 0 else at + 1) for at in range(1, 700)]
+    run(store.write_alerts([AlertWrite(each, b"points", True, b"{}") for each in alerts]))
+    removed, kept = run(store.trim_alerts(128)), run(store.list_alerts(None, 1000))[::-1]
+    firing, resolved = ([each for each in alerts if each.status == status] for status in ("firing", "resolved"))
+    assert 0 < len(resolved) - removed <= 128
+    assert kept == sorted(firing + resolved[removed:], key=alerts.index)
+    run(store.write_alerts([AlertWrite(alerts[0])]))
+    assert run(store.read_alert(alerts[0].id)) == (alerts[0], [])
+    assert run(store.trim_alerts(10**6)) == 0
+
+
+def test_a_limit_on_the_outbox_keeps_the_newest(store, run):
+    sent = [alert("x", at) for at in range(1, 300)]
+    run(store.write_alerts(list(map(AlertWrite.announcing, sent))))
+    dropped = run(store.limit_outbox(128))
+    assert 0 < len(sent) - dropped <= 128
+    assert [each.alert for each in run(store.read_outbox({}, 10**5))[0]] == sent[dropped:]
+
+
+def test_an_unreadable_alert_holds_up_no_other(store, run):
+    newer, known = replace(alert("x", 1), kind="unheard of"), alert("x", 2)
+    run(store.write_alerts([AlertWrite.announcing(newer), AlertWrite.announcing(known)]))
+    assert run(store.list_alerts(None, 10)) == [each.alert for each in run(store.read_outbox({}))[0]] == [known]
+
+
 def test_a_flushed_script_is_loaded_again(redis_url, run):
     store = open_store(redis_url)
     run(store.commit(creating([A])))
-    run(store.client.script_flush())
+    with redis.from_url(redis_url) as admin:
+        admin.script_flush()
     assert run(store.commit(creating([B]))) == []
     run(store.close())
 

@@ -7,12 +7,13 @@ import signal
 import socket
 import sys
 
+import structlog
 import uvicorn
 
 from henka.errors import InputError
 from henka_service.api.app import create_app
 from henka_service.api.context import Service
-from henka_service.errors import StoreError, UnsafeStoreError
+from henka_service.errors import StoreError, StoreSetupError
 from henka_service.options import Options
 from henka_service.store.urls import open_store
 
@@ -48,7 +49,9 @@ async def _refuse_an_unsafe_store(options: Options) -> None:
     store = open_store(options.store)  # Its own, since connections belong to one event loop.
     try:
         await store.ping()
-    except UnsafeStoreError as error:
+        for risk in await store.risks():
+            structlog.get_logger().warning(risk)
+    except StoreSetupError as error:
         raise InputError(str(error)) from None
     except StoreError:
         pass  # It may only be starting too. It is checked again before anything is written.

@@ -1,15 +1,13 @@
 """Models in Redis, under one hash tag so that a name and its content change together."""
 
-from typing import Any
-
 from henka_service.store.models import Entry
-from henka_service.store.redis_client import Client, store_errors
+from henka_service.store.redis_client import Client, Script
 
 _KEYS = [f"henka:{{models}}:{part}" for part in ("digests", "abouts", "contents", "held")]
 _CONTENTS, _HELD = _KEYS[2:]
 
 # With no digest, it removes the name. A full Redis refuses a script's first write or none.
-_POINT = """
+_POINT = Script("""
 local name, digest = ARGV[1], ARGV[2]
 local old = redis.call('HGET', KEYS[1], name)
 if digest then
@@ -26,54 +24,46 @@ for _, named in ipairs(redis.call('HVALS', KEYS[1])) do
 end
 if redis.call('SISMEMBER', KEYS[4], old) == 0 then redis.call('HDEL', KEYS[3], old) end
 return 1
-"""
-_HOLD = "redis.call('HSET', KEYS[3], ARGV[1], ARGV[2]) return redis.call('SADD', KEYS[4], ARGV[1])"
-_ENTRY = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
-_ENTRIES = """
+""")
+_HOLD = Script("redis.call('HSET', KEYS[3], ARGV[1], ARGV[2]) return redis.call('SADD', KEYS[4], ARGV[1])")
+_ENTRY = Script("return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}")
+_ENTRIES = Script("""
 local rows = {}
 for i, name in ipairs(redis.call('HKEYS', KEYS[1])) do
   rows[i] = {name, redis.call('HGET', KEYS[1], name), redis.call('HGET', KEYS[2], name)}
 end
 return rows
-"""
+""")
 
 
 class RedisModelStore:
     def __init__(self, client: Client) -> None:
-        self._client: Any = client
-        scripts = map(self._client.register_script, (_POINT, _HOLD, _ENTRY, _ENTRIES))
-        self._point, self._hold, self._entry, self._entries = scripts
+        self._client = client
 
     async def put(self, name: str, entry: Entry, content: bytes) -> None:
-        with store_errors():
-            await self._point(_KEYS, [name, *entry, content])
+        await self._client.write([_POINT(_KEYS, [name, *entry, content])])
 
     async def remove(self, name: str) -> bool:
-        with store_errors():
-            return bool(await self._point(_KEYS, [name]))
+        return await self._client.write([_POINT(_KEYS, [name])]) == [1]
 
     async def entry(self, name: str) -> Entry | None:
-        with store_errors():
-            digest, about = await self._entry(_KEYS, [name])
+        [(digest, about)] = await self._client.read([_ENTRY(_KEYS, [name])])
         return Entry(digest.decode(), about) if digest else None
 
     async def entries(self) -> dict[str, Entry]:
-        with store_errors():
-            rows = await self._entries(_KEYS)
+        [rows] = await self._client.read([_ENTRIES(_KEYS)])
         return {name.decode(): Entry(digest.decode(), about) for name, digest, about in rows}
 
     async def content(self, digest: str) -> bytes | None:
-        with store_errors():
-            content: bytes | None = await self._client.hget(_CONTENTS, digest)
-        return content
+        contents: list[bytes | None] = await self._client.read([("HGET", _CONTENTS, digest)])
+        return contents[0]
 
     async def hold(self, digest: str, content: bytes) -> None:
-        with store_errors():
-            await self._hold(_KEYS, [digest, content])
+        await self._client.write([_HOLD(_KEYS, [digest, content])])
 
     async def held(self) -> list[str]:
-        with store_errors():
-            return [digest.decode() for digest in await self._client.smembers(_HELD)]
+        [digests] = await self._client.read([("SMEMBERS", _HELD)])
+        return [digest.decode() for digest in digests]
 
     async def close(self) -> None:
         """The client is the stream store's."""

@@ -20,7 +20,7 @@ class Transition(msgspec.Struct, frozen=True):
 
 
 class Outbox(Protocol):
-    """Both calls raise `StoreError` when the store fails."""
+    """Every call raises `StoreError` when the store fails."""
 
     async def read_outbox(self, after: Cursors, limit: int = 1000) -> tuple[list[Transition], Cursors]:
         """Roughly `limit` transitions past the cursors, without waiting, and the cursors past those.
@@ -30,3 +30,6 @@ class Outbox(Protocol):
 
     async def trim_outbox(self, through: Cursors) -> None:
         """Forget what these cursors have passed."""
+
+    async def limit_outbox(self, keep: int) -> int:
+        """Drop the oldest, read or not, to leave about `keep`. Return how many went."""

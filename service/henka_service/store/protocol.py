@@ -1,14 +1,17 @@
 """What the engine asks of a store. A store keeps bytes and compares versions; it understands nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
+import structlog
 
 from henka_service.alerts import AlertObject
 from henka_service.store.outbox import Outbox, Transition
 from henka_service.times import now
+
+Record = TypeVar("Record")
 
 VERSION_SIZE = 8
 """A head starts with its stream's version. A stream that does not exist has a version of zeros."""
@@ -56,7 +59,7 @@ class Commit:
     tails: list[bytes] = field(default_factory=list)
     """To append."""
     snapshots: dict[int, bytes] = field(default_factory=dict)
-    """Each empties its stream's tail."""
+    """Each empties its stream's tail first."""
     abouts: dict[int, bytes] = field(default_factory=dict)
     """Each puts its stream on the list."""
     alerts: dict[int, list[AlertWrite]] = field(default_factory=dict)
@@ -79,8 +82,13 @@ class Store(Outbox, Protocol):
     async def list_streams(self, after: str, limit: int) -> Listed:
         """Up to `limit` streams past this id, in the order of their ids. None are returned only at the end."""
 
+    async def count_streams(self) -> int: ...
+
     async def record_alert(self, alert: AlertObject) -> None:
         """Add or replace an alert that no commit brings, such as silence, and put it in the outbox."""
+
+    async def write_alerts(self, writes: Sequence[AlertWrite]) -> None:
+        """In order, with no version compared."""
 
     async def list_alerts(self, before: str | None, limit: int, *, firing: bool = False) -> list[AlertObject]:
         """Up to `limit` alerts, newest first, that come after the one with this id."""
@@ -88,10 +96,27 @@ class Store(Outbox, Protocol):
     async def read_alert(self, alert_id: str) -> tuple[AlertObject, list[bytes]] | None:
         """The alert and its windows, oldest first."""
 
+    async def trim_alerts(self, keep: int) -> int:
+        """Remove the resolved alerts that fired first, to leave about `keep` of them. Return how many went."""
+
     async def ping(self) -> None:
-        """Raises `UnsafeStoreError`, as `commit` does, if the store may drop what it is given."""
+        """Raises `StoreSetupError`, as `commit` does, if the store may drop what it is given."""
+
+    async def risks(self) -> list[str]:
+        """What its settings can lose, each with the remedy."""
 
     async def close(self) -> None: ...
+
+
+def readable(records: Iterable[bytes], kind: type[Record]) -> list[Record]:
+    """Those that this release can read. One that is damaged, or newer, must not hold up the others."""
+    found = []
+    for record in records:
+        try:
+            found.append(msgspec.json.decode(record, type=kind))
+        except ValueError as error:
+            structlog.get_logger().error("an alert cannot be read", cause=str(error), record=record[:100])
+    return found
 
 
 def alert_rank(alert_id: str) -> str:

@@ -26,21 +26,22 @@ def head_keys(ids: Sequence[str]) -> list[str]:
     return [_SHARD_OF[stream[:2]] + stream for stream in ids]
 
 
-def script_arguments(commit: Commit) -> list[Any]:
-    """As commit.lua takes them, after the number of keys."""
+def script_arguments(commit: Commit) -> tuple[list[str], list[Any]]:
+    """The keys and the other arguments, as commit.lua takes them."""
     heads = head_keys(commit.ids)
     keys = heads + [head + ":tail" for head in heads]
     arguments: list[Any] = [b"".join(commit.expected), *commit.heads, *commit.tails]
     for position, (name, key, rest) in _further_commands(commit, heads):
         keys.append(key)
         arguments += position, name, len(rest), *rest
-    return [len(keys), *keys, *arguments]
+    return keys, arguments
 
 
 def _further_commands(commit: Commit, heads: list[str]) -> Iterator[tuple[int, Command]]:
     for at, snapshot in commit.snapshots.items():
         yield at, ("SET", heads[at] + ":snapshot", (snapshot,))
-        yield at, ("DEL", heads[at] + ":tail", ())
+        tail = commit.tails[at]
+        yield at, ("SET", heads[at] + ":tail", (tail,)) if tail else ("DEL", heads[at] + ":tail", ())
     for at, about in commit.abouts.items():
         yield at, ("SET", heads[at] + ":about", (about,))
         yield at, ("ZADD", shard_of(commit.ids[at]) + "streams", (0, commit.ids[at]))
@@ -63,15 +64,15 @@ def _alert_commands(write: AlertWrite) -> Iterator[Command]:
         yield "XADD", shard + "outbox", ("*", "transition", write.transition)
 
 
-def split_by_shard(commit: Commit) -> list[tuple[list[int], Commit]]:
+def split_by_shard(commit: Commit) -> list[tuple[Sequence[int], Commit]]:
     """A cluster runs a script on one slot's keys. Each part comes with its streams' positions in the whole."""
-    parts = []
+    parts, deleted = list[tuple[Sequence[int], Commit]](), set(commit.deleted)
     for positions in positions_by_shard(commit.ids):
         columns: list[Any] = [commit.ids, commit.expected, commit.heads, commit.tails]
         sparse: list[Any] = [commit.snapshots, commit.abouts, commit.alerts]
         fields: list[Any] = [[column[at] for at in positions] for column in columns]
         fields += [{new: column[at] for new, at in enumerate(positions) if at in column} for column in sparse]
-        fields.append([new for new, at in enumerate(positions) if at in commit.deleted])
+        fields.append([new for new, at in enumerate(positions) if at in deleted])
         parts.append((positions, Commit(*fields)))
     return parts
 

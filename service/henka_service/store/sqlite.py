@@ -9,7 +9,7 @@ import msgspec
 
 from henka_service.alerts import AlertObject
 from henka_service.store.outbox import Cursors, Transition
-from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Listed, Stored, alert_rank
+from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Listed, Stored, alert_rank, readable
 from henka_service.store.sqlite_database import Database
 
 # What every point rewrites is kept apart from what is large.
@@ -26,6 +26,7 @@ _APPEND = """
 INSERT INTO heads VALUES (?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET head = excluded.head, tail = CAST(tail || excluded.tail AS BLOB)
 """
+_OLDEST_RESOLVED = "SELECT rank FROM alerts WHERE NOT firing ORDER BY rank DESC LIMIT -1 OFFSET ?"
 _BYTES = {name: f"CAST({name} AS BLOB)" for name in ("head", "tail", "snapshot", "about")}
 _ASKED = "(SELECT key, value AS id FROM json_each(?)) LEFT JOIN heads USING (id)"
 
@@ -53,32 +54,52 @@ class SqliteStore:
         rows = await self._select(query, after, limit)
         return Listed(*([row[at] for row in rows] for at in range(3)))
 
+    async def count_streams(self) -> int:
+        return int((await self._select("SELECT count(*) FROM abouts"))[0][0])
+
     async def record_alert(self, alert: AlertObject) -> None:
-        await self._database.write(lambda connection: _write_alerts(connection, [AlertWrite.announcing(alert)]))
+        await self.write_alerts([AlertWrite.announcing(alert)])
+
+    async def write_alerts(self, writes: Sequence[AlertWrite]) -> None:
+        await self._database.write(lambda connection: _write_alerts(connection, writes))
 
     async def list_alerts(self, before: str | None, limit: int, *, firing: bool = False) -> list[AlertObject]:
         query = f"SELECT alert FROM alerts WHERE rank < ? {'AND firing' * firing} ORDER BY rank DESC LIMIT ?"
         rows = await self._select(query, alert_rank(before) if before else "~", limit)
-        return [msgspec.json.decode(alert, type=AlertObject) for (alert,) in rows]
+        return readable((alert for (alert,) in rows), AlertObject)
 
     async def read_alert(self, alert_id: str) -> tuple[AlertObject, list[bytes]] | None:
         query = "SELECT alert, points FROM alerts LEFT JOIN windows USING (rank) WHERE rank = ? ORDER BY is_last"
         rows = await self._select(query, alert_rank(alert_id))
-        windows = [window for _, window in rows if window]
-        return (msgspec.json.decode(rows[0][0], type=AlertObject), windows) if rows else None
+        found = readable((alert for alert, _ in rows[:1]), AlertObject)
+        return (found[0], [window for _, window in rows if window]) if found else None
+
+    async def trim_alerts(self, keep: int) -> int:
+        def trim(db: sqlite3.Connection) -> int:
+            db.execute(f"DELETE FROM windows WHERE rank IN ({_OLDEST_RESOLVED})", [keep])
+            return db.execute(f"DELETE FROM alerts WHERE rank IN ({_OLDEST_RESOLVED})", [keep]).rowcount
+
+        return await self._database.write(trim)
 
     async def read_outbox(self, after: Cursors, limit: int = 1000) -> tuple[list[Transition], Cursors]:
         query = "SELECT position, transition FROM outbox WHERE position > ? ORDER BY position LIMIT ?"
         rows = await self._select(query, int(after.get("outbox", 0)), limit)
-        transitions = [msgspec.json.decode(transition, type=Transition) for _, transition in rows]
+        transitions = readable((transition for _, transition in rows), Transition)
         return transitions, {"outbox": str(rows[-1][0])} if rows else after
 
     async def trim_outbox(self, through: Cursors) -> None:
         position = int(through.get("outbox", 0))
         await self._database.write(lambda db: db.execute("DELETE FROM outbox WHERE position <= ?", [position]).close())
 
+    async def limit_outbox(self, keep: int) -> int:
+        query = "DELETE FROM outbox WHERE position <= (SELECT max(position) FROM outbox) - ?"
+        return await self._database.write(lambda db: db.execute(query, [keep]).rowcount)
+
     async def ping(self) -> None:
         await self._select("SELECT 1 FROM heads LIMIT 1")
+
+    async def risks(self) -> list[str]:
+        return []
 
     async def close(self) -> None:
         await self._database.close()
@@ -102,9 +123,8 @@ def _commit(connection: sqlite3.Connection, commit: Commit) -> list[int]:
     for table, column in ("snapshots", commit.snapshots), ("abouts", commit.abouts):
         rows = ((ids[at], content) for at, content in column.items() if at not in lost)
         connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
-    connection.executemany(
-        "UPDATE heads SET tail = x'' WHERE id = ?", ([ids[at]] for at in commit.snapshots.keys() - lost)
-    )
+    restarted = ((commit.tails[at], ids[at]) for at in commit.snapshots.keys() - lost)
+    connection.executemany("UPDATE heads SET tail = ? WHERE id = ?", restarted)
     for at in set(commit.deleted) - lost:
         for table in "heads", "snapshots", "abouts":
             connection.execute(f"DELETE FROM {table} WHERE id = ?", [ids[at]])

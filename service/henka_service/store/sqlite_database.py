@@ -11,6 +11,9 @@ from henka_service.errors import StoreError
 
 Result = TypeVar("Result")
 
+# On macOS only `fullfsync` gets a write past the drive's cache.
+_DURABLE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+
 
 class Database:
     """Opens the file and runs `schema` on first use. Several of these, in any process, may share a file."""
@@ -46,5 +49,5 @@ class Database:
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
-        connection.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {self._schema}")
+        connection.executescript(_DURABLE + self._schema)
         return connection

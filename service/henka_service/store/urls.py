@@ -19,8 +19,5 @@ def open_store(url: str | None) -> Store:
     if url.startswith(_SQLITE) and url != _SQLITE:
         return SqliteStore(url, Path(url.removeprefix(_SQLITE)).expanduser())
     if url.startswith(_REDIS):
-        try:
-            return RedisStore(url)
-        except (ValueError, TypeError):  # Its text may quote a password.
-            raise InputError("--store: expected redis://[:PASSWORD@]HOST[:PORT][/DB][?OPTIONS of redis-py]") from None
+        return RedisStore(url)
     raise InputError(f"--store must be {_SQLITE}PATH, or start with one of {', '.join(_REDIS)}")
