@@ -1,0 +1,151 @@
+"""From a table's columns to the features that a method sees: derive, transform, average, standardise."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from henka.errors import InputError
+from henka.expression import Expression
+from henka.fitted.file import check_shapes
+from henka.fitted.options import MOST_VARIABLES
+from henka.fitted.power import Power
+from henka.inputs import LARGEST_VALUE
+from henka.kernel import Flags, Floats, kernel
+
+FARTHEST = 1e30  # Deviations. Squares and their sums then stay finite.
+CONSTANT_SPREAD = 1e-3  # A constant column is taken to vary by this share of its value, so that a change shows.
+
+
+class Features:
+    def __init__(self, columns: Sequence[str], options: Mapping[str, Any]) -> None:
+        self.columns = tuple(columns)
+        self.variables = (*self.columns, *options["derived"])
+        _check_names(self.variables)
+        self.formulas = {name: Expression(text) for name, text in options["derived"].items()}
+        self.window: int = options["window"]
+        self.power_kind: str = options["power"]
+        self.power: Power | None = None
+        self.centre, self.scale = np.zeros(len(self.variables)), np.ones(len(self.variables))
+        self.derive(np.empty((0, len(self.columns))))  # Refuses a formula that names an unknown column.
+
+    def fit(self, rows: Floats, normal: Flags, standardised: bool) -> tuple[Floats, Flags]:
+        """Learn from the normal rows. Returns every row's features, and which rows are complete."""
+        values = self.derive(rows)
+        if self.power_kind != "none":
+            complete = self._complete(values, normal)
+            self.power = Power.fit(values[complete & normal], self.power_kind, self.variables)
+            values = self.power(values)
+        if self.window > 1:
+            values = trailing_mean(values, self.window)
+        complete = self._complete(values, normal)
+        if standardised:
+            self.centre, spread = moments(values, complete & normal)
+            self.scale = 1 / np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(self.centre, abs(self.centre), 1))
+            self.scale = np.minimum(self.scale, LARGEST_VALUE)
+        return standardise(values, self.centre, self.scale)[0], complete
+
+    def derive(self, rows: Floats) -> Floats:
+        if not self.formulas:
+            return rows
+        table = dict(zip(self.columns, rows.T, strict=True))
+        for name, formula in self.formulas.items():
+            table[name] = formula(table)
+        return np.column_stack(list(table.values()))
+
+    def transform(self, rows: Floats) -> Floats:
+        """All but standardising, which is best done a block at a time."""
+        values = self.derive(rows)
+        if self.power is not None:
+            values = self.power(values)
+        return trailing_mean(values, self.window) if self.window > 1 else values
+
+    def arrays(self) -> dict[str, Floats]:
+        return {"centre": self.centre, "scale": self.scale, **(self.power._asdict() if self.power else {})}
+
+    def restore(self, arrays: Mapping[str, Floats]) -> None:
+        powers = Power._fields if self.power_kind != "none" else ()
+        check_shapes(arrays, dict.fromkeys(("centre", "scale", *powers), "m"), m=len(self.variables))
+        self.centre, self.scale = arrays["centre"], arrays["scale"]
+        self.power = Power(*(arrays[name] for name in powers)) if powers else None
+
+    def _complete(self, values: Floats, normal: Flags) -> Flags:
+        complete = complete_rows(values)
+        if (count := np.count_nonzero(complete & normal)) >= 3:
+            return complete
+        cause = f" with a full window of {self.window}" if self.window > 1 else ""
+        missing = np.count_nonzero(~(np.abs(values) <= LARGEST_VALUE), axis=0)
+        if missing.max() >= self.window:
+            cause += f"; {self.variables[missing.argmax()]!r} has no number in {missing.max()} of {len(values)} rows"
+        raise InputError(f"too few rows: a model needs at least 3 complete normal rows, got {count}{cause}")
+
+
+def _check_names(variables: tuple[str, ...]) -> None:
+    if not 0 < len(variables) <= MOST_VARIABLES:
+        raise InputError(f"a model takes 1 to {MOST_VARIABLES} variables, got {len(variables)}")
+    if not all(isinstance(name, str) for name in variables):
+        raise InputError("the names of columns must be text")
+    name, count = Counter(variables).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} variables are named {name!r}")
+
+
+@kernel
+def complete_rows(values: Floats) -> Flags:
+    complete = np.empty(len(values), np.bool_)
+    for i in range(len(values)):
+        usable = True
+        for j in range(values.shape[1]):
+            usable &= abs(values[i, j]) <= LARGEST_VALUE
+        complete[i] = usable
+    return complete
+
+
+@kernel
+def moments(values: Floats, used: Flags) -> tuple[Floats, Floats]:
+    """Means and deviations. They are taken about a row, so a constant column's are exact and an offset is harmless."""
+    width, first, count = values.shape[1], 0, 0
+    mean, spread = np.zeros(width), np.zeros(width)
+    while not used[first]:
+        first += 1
+    for i in range(len(values)):
+        if used[i]:
+            count += 1
+            for j in range(width):
+                gap = values[i, j] - values[first, j]
+                mean[j] += gap
+                spread[j] += gap * gap
+    for j in range(width):
+        shift = mean[j] / count
+        mean[j], spread[j] = values[first, j] + shift, np.sqrt(max(spread[j] / count - shift * shift, 0.0))
+        if spread[j] < 1e-15 * abs(mean[j]):  # Rounding, as in a derived a / b * b.
+            spread[j] = 0.0
+    return mean, spread
+
+
+@kernel
+def standardise(values: Floats, centre: Floats, scale: Floats) -> tuple[Floats, Floats]:
+    """The features, and what to add to each row's score: 0, or NaN if a cell was unusable and has become 0."""
+    features, blanks = np.empty(values.shape), np.empty(len(values))
+    for i in range(len(values)):
+        complete = True
+        for j in range(values.shape[1]):
+            usable = abs(values[i, j]) <= LARGEST_VALUE
+            features[i, j] = min(max((values[i, j] - centre[j]) * scale[j], -FARTHEST), FARTHEST) if usable else 0.0
+            complete &= usable
+        blanks[i] = 0.0 if complete else np.nan
+    return features, blanks
+
+
+@kernel
+def trailing_mean(values: Floats, window: int) -> Floats:
+    """Each window is summed anew: a running sum would make a row's last bits depend on where the table began."""
+    means = np.zeros(values.shape)
+    for i in range(len(values)):
+        for past in range(max(i - window + 1, 0), i + 1):
+            for j in range(values.shape[1]):
+                means[i, j] += values[past, j]
+        for j in range(values.shape[1]):
+            means[i, j] = means[i, j] / window if i >= window - 1 else np.nan
+    return means

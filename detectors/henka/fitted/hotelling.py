@@ -1,0 +1,37 @@
+"""Hotelling's T2: one Gaussian over all the features."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from henka.fitted.gaussian import left_out_distance
+from henka.fitted.method import Method, Training
+from henka.fitted.null import Law
+from henka.fitted.quadratic import LEAST_VARIANCE, conditional_distances, covariance_of, distances
+from henka.kernel import Floats
+
+
+class Hotelling(Method):
+    """The squared Mahalanobis distance. Collinear columns add no degree of freedom, and breaking their tie shows."""
+
+    name = "hotelling"
+    shapes: ClassVar = {"mean": "m", "precision": "mm"}
+
+    def fit(self, training: Training) -> Law:
+        mean, covariance = covariance_of(training.normal)
+        constant = covariance.diagonal() == 0
+        variances, axes = np.linalg.eigh(covariance + np.diag(constant))
+        count, rank = len(training.normal), max(np.count_nonzero(variances > LEAST_VARIANCE) - constant.sum(), 1)
+        if count < rank + 2:  # So few rows always look collinear, and their rank says nothing.
+            self.require_rows(training.normal, np.count_nonzero(~constant) + 2)
+        self.keep(mean=mean, precision=axes / np.maximum(variances, LEAST_VARIANCE) @ axes.T)
+        return Law((count + 1) * rank / (count - rank), rank, count - rank)
+
+    def score(self, rows: Floats) -> Floats:
+        return distances(rows, self.arrays["mean"], self.arrays["precision"])
+
+    def parts(self, rows: Floats) -> Floats:
+        return conditional_distances(rows, self.arrays["mean"], self.arrays["precision"])
+
+    def left_out(self, training: Training) -> Floats:
+        return left_out_distance(self.score(training.normal), len(training.normal))

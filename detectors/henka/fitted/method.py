@@ -1,0 +1,93 @@
+"""What every method provides. It sees only clean features: `Model` checks, transforms, thresholds and stores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from henka.errors import InputError
+from henka.fitted.null import Law
+from henka.fitted.options import Options
+from henka.kernel import Floats, Ints
+
+FOLDS = 5
+
+
+class Training(NamedTuple):
+    """Rows of features. The last two tables are often empty."""
+
+    normal: Floats
+    anomalous: Floats
+    unlabelled: Floats
+
+
+class Method(ABC):
+    """All that a method learns is in `arrays`, whose shapes it declares so that a file can be checked.
+
+    In `shapes`, each letter is a length, and `m` is the number of features.
+    """
+
+    name: ClassVar[str]
+    accepted: ClassVar[Options] = {}
+    shapes: ClassVar[Mapping[str, str]]
+    labels: ClassVar[Literal["unused", "optional", "required"]] = "unused"
+
+    def __init__(self, options: Mapping[str, Any], variables: tuple[str, ...]) -> None:
+        self.options, self.variables = options, variables
+        self.arrays: dict[str, Floats] = {}
+        self.chosen: dict[str, float] = {}  # What the fit picked for the options that were left to it.
+
+    @property
+    def standardised(self) -> bool:
+        """Whether the features should come with mean 0 and variance 1."""
+        return True
+
+    @abstractmethod
+    def fit(self, training: Training) -> Law | None:
+        """Call `keep`, and return the law of a new normal row's score if theory gives one."""
+
+    @abstractmethod
+    def score(self, rows: Floats) -> Floats:
+        """Larger is stranger. A row's score must not depend on the other rows, so no BLAS here."""
+
+    @abstractmethod
+    def parts(self, rows: Floats) -> Floats:
+        """How much each feature is to blame for each row's score, in any unit."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Derive what scoring needs from `arrays`, and raise a ValueError if a kernel could not trust them."""
+
+    def keep(self, **arrays: Any) -> None:
+        self.arrays = {name: np.array(array, np.float64, order="C") for name, array in arrays.items()}
+        self.prepare()
+
+    def left_out(self, training: Training) -> Floats:
+        """Normal rows' scores, each from a model that did not see the row. Most methods have a closed form."""
+        return self.cross_validated(training)
+
+    def cross_validated(self, training: Training, gap: int = 0) -> Floats:
+        scores = []
+        for kept, held in folds(len(training.normal), FOLDS, gap):
+            twin = type(self)({**self.options, **self.chosen}, self.variables)
+            twin.fit(training._replace(normal=training.normal[kept]))
+            scores.append(twin.score(training.normal[held]))
+        return np.concatenate(scores)
+
+    def require_rows(self, rows: Floats, least: int, kind: str = "normal") -> None:
+        if len(rows) < least:
+            raise InputError(f"too few rows: {self.name} needs at least {least} {kind} rows here, got {len(rows)}")
+
+
+def folds(count: int, blocks: int, gap: int = 0) -> Iterator[tuple[Ints, Ints]]:
+    """Rows to fit on and a block of consecutive rows to score, with `gap` rows unused on either side of it."""
+    rows = np.arange(count)
+    for held in np.array_split(rows, min(blocks, count)):
+        yield rows[(rows < held[0] - gap) | (rows > held[-1] + gap)], held
+
+
+def subsample(rows: Floats, most: int, seed: int = 0) -> Floats:
+    """The same rows every time, in their order."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), most, replace=False))]

@@ -1,0 +1,57 @@
+"""The options that every method takes, and the kinds of value that an option may have."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
+
+from henka.errors import InputError
+from henka.expression import Expression
+from henka.online.parameters import Accepted, Choice, Range, checked
+
+MOST_VARIABLES = 512
+
+
+class Column(NamedTuple):
+    """The name of a variable."""
+
+    default: str | None = None
+
+    def check(self, name: str, value: Any) -> str | None:
+        if not (value is None or isinstance(value, str)):
+            raise InputError(f"{name} must be the name of a column, got {value!r}")
+        return value
+
+
+class Formulas(NamedTuple):
+    """Names of new variables, and the arithmetic that makes each."""
+
+    default: None = None
+
+    def check(self, name: str, value: Any) -> dict[str, str]:
+        value = {} if value is None else value
+        if not (isinstance(value, Mapping) and all(isinstance(key, str) and key for key in value)):
+            raise InputError(f"{name} must map names to formulas, such as {{'ratio': 'cpu / traffic'}}, got {value!r}")
+        if len(value) > MOST_VARIABLES:
+            raise InputError(f"{name} may have {MOST_VARIABLES} formulas, got {len(value)}")
+        return {key: Expression(text).text for key, text in value.items()}
+
+
+Options = Mapping[str, Range | Choice | Column | Formulas]
+
+COMMON: Options = {
+    "false_alarms": Range(0.01, 1e-12, 0.5),
+    "calibration": Choice("auto", ("auto", "law", "rows", "blocks")),
+    "power": Choice("none", ("none", "auto", "box-cox", "yeo-johnson")),
+    "derived": Formulas(),
+    "window": Range(1, 1, 1000),
+}
+
+
+def checked_options(method: str, accepted: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option, with defaults for those not given. A number may come as text, as it does from a command line."""
+    typed = dict(given)
+    for name, value in given.items():
+        if isinstance(value, str) and isinstance(rule := accepted.get(name), Range):
+            with suppress(ValueError):
+                typed[name] = type(rule.default)(value)
+    return checked(method, cast(Accepted, accepted), typed)
