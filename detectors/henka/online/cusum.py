@@ -14,7 +14,7 @@ from henka.online.windows import dot, next_windows, window_layout
 from henka.state import Layout, Runs, State
 
 _SUMS = np.dtype([("rise", "f8"), ("fall", "f8"), ("subspace", "f8"), ("usual_energy", "f8")])
-_CLIP = 4.0  # One spike is not a change.
+CLIP = 4.0  # One spike is not a change.
 _LEARNING = 32
 _POWER_STEPS = 8  # An inexact direction costs delay, never false alarms.
 
@@ -59,10 +59,15 @@ class Cusum(Detector):
     def _settings(self) -> tuple[float, ...]:
         """A part that is off gets a weight of 0."""
         part, shift, gain, lags = (self.parameters[name] for name in ("part", "shift", "gain", "lags"))
-        # Half of 1 - 1/gain is the weight for vectors that do not overlap. These do, so each counts 2/lags.
-        drift, weight = gain * math.log(gain) / (gain - 1), (1 - 1 / gain) / lags
+        drift, weight = energy_terms(gain)
+        weight = 2 * weight / lags  # Lagged vectors overlap, so each counts for less.
         shift, weight = shift * (part != "subspace"), weight * (part != "level")
         return shift, drift, weight, self.parameters["ceiling"], float(lags), float(self.parameters["memory"])
+
+
+def energy_terms(gain: float) -> tuple[float, float]:
+    """A squared projection's log-likelihood ratio, for a variance of `gain` against 1, is weight * (it - drift)."""
+    return gain * math.log(gain) / (gain - 1), (1 - 1 / gain) / 2
 
 
 @kernel
@@ -73,7 +78,7 @@ def _scan(
     span = recent.shape[1]
     owners = np.empty((WIDTH, 2), np.int64)
     for i in range(len(z)):
-        z[i] = min(max(z[i], -_CLIP), _CLIP)
+        z[i] = min(max(z[i], -CLIP), CLIP)
     room = np.empty(WIDTH * (span + int(lags + 2) ** 2), np.float32)
     run = np.int64(0)
     for first in range(0, len(z), WIDTH):
@@ -86,7 +91,7 @@ def _scan(
             ratio = 0.0
             if weight and age > 0:
                 usual = max(s["usual_energy"], 1.0)
-                energy = min(numbers(windows)[lane], _CLIP**2 * usual)
+                energy = min(numbers(windows)[lane], CLIP**2 * usual)
                 ratio = energy / usual
                 s["usual_energy"] += (energy - s["usual_energy"]) * (1 / min(age, memory))
             if age > _LEARNING:

@@ -74,11 +74,9 @@ def _scan(seen: Ints, recent: Singles, rows: Ints, bounds: Ints, z: Floats, sett
     for first in range(0, len(z), WIDTH):
         windows = strip(room)
         phi = after(windows, span)
-        system = after(phi, (n + 3) * 2 * n)
         run = next_windows(seen, recent, rows, bounds, z, first, run, windows, owners)
         _fill_basis(windows, n, span - 2 * n + 1, sharpness, phi)
-        _fill_system(phi, n, alpha, system)
-        windows[0] = _divergence(system, n, ridge)
+        windows[0] = relative_pearson(phi, n, alpha, ridge)
         for lane in range(min(WIDTH, len(z) - first)):
             z[first + lane] = numbers(windows)[lane] if owners[lane, 1] > warmup else np.nan
 
@@ -102,10 +100,18 @@ def _fill_basis(x: Strip, n: int, lags: int, sharpness: float, phi: Strip) -> No
             if j >= n:
                 phi[(j - n) * 2 * n + n + c] = near
             distance += minus(coming * coming, going, going)
+
+
+@kernel
+def relative_pearson(phi: Strip, n: int, alpha: float, ridge: float) -> Lanes:
+    """From the kernels between distinct points. `phi` has room for `3 * (n + 4) ** 2` places."""
     for c in range(n):
         phi[c * 2 * n + n + c] = each(1)
     for j in range(n * 2 * n, (n + 3) * 2 * n):
         phi[j] = each(0)
+    system = after(phi, (n + 3) * 2 * n)
+    _fill_system(phi, n, alpha, system)
+    return _divergence(system, n, ridge)
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from henka import snapshot as snapshots
+from henka.errors import InputError
 from henka.inputs import LARGEST_VALUE, StreamRows, checked_values
 from henka.kernel import Floats
 from henka.online.parameters import Accepted, Range, checked
@@ -18,6 +19,7 @@ VERSION = 1
 """Of snapshots. It rises whenever a detector's state changes its layout or its meaning."""
 
 _MEMORY = Range(256, 16, 1_000_000)
+_VARIABLES = Range(1, 1, 64)
 _ONE_POINT = Runs(np.zeros(1, np.int64), np.arange(2, dtype=np.int64))
 
 
@@ -30,21 +32,40 @@ class Detector(ABC):
     name: ClassVar[str]
     accepted: ClassVar[Accepted]
     """The parameters besides `memory`, which all have: about how many points the level and scale remember."""
-    floor: ClassVar[float]
-    """A score under this says nothing."""
+    floor: float
+    """A score under this says nothing. Read it from an instance: it may depend on the number of variables."""
     studies_shape: ClassVar[bool] = False
     """Whether a pipeline should give it the series' own shape. The others get the misses of a forecast."""
+    standardises: ClassVar[bool] = True
+    """False if it studies the values themselves, whose level and scale then must be left as they are."""
     by_default: ClassVar[bool] = False
     """Whether every stream runs it unless a rule says otherwise."""
 
-    def __init__(self, /, **parameters: Any) -> None:
+    vector_form: ClassVar[type[Any] | None] = None
+    """The subclass that takes this one's place when there are several `variables`."""
+    _takes_rows: ClassVar[bool] = False
+
+    def __new__(cls, /, *, variables: int = 1, **_: Any) -> Self:
+        several = _VARIABLES.check(f"{cls.name}: variables", variables) > 1
+        form = cls.vector_form if several and cls.vector_form and issubclass(cls.vector_form, cls) else cls
+        if several and not form._takes_rows:
+            raise InputError(f"{cls.name} takes a single variable, got variables={variables}")
+        return super().__new__(form)
+
+    def __init__(self, /, *, variables: int = 1, **parameters: Any) -> None:
+        self.variables = int(variables)
         self.parameters = checked(self.name, {**self.accepted, "memory": _MEMORY}, parameters)
-        self.layout: Layout = {"scale": SCALE, **self._layout()}
+        scale = np.dtype((SCALE, (self.variables,))) if self.variables > 1 else SCALE
+        self.layout: Layout = {"scale": scale, **self._layout()} if self.standardises else self._layout()
         self._state = State(self.layout, 1)
         self._rows = StreamRows()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.parameters.items())})"
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._keywords.items())})"
+
+    @property
+    def _keywords(self) -> dict[str, Any]:
+        return {"variables": self.variables, **self.parameters} if self.variables > 1 else self.parameters
 
     @property
     @abstractmethod
@@ -66,30 +87,46 @@ class Detector(ABC):
         self._score(state, runs, out)
         return out
 
-    def update_one(self, value: float) -> float:
-        """Score the next value of stream 0, then learn it."""
-        usual = isinstance(value, float) and abs(value) <= LARGEST_VALUE
-        values = np.array((value,)) if usual else checked_values([value])
+    def scan_variables(self, state: State, runs: Runs, values: Floats) -> dict[str, Floats]:
+        """`scan`'s result as "score", beside whatever else it can say of each variable, shaped like `values`."""
+        return {"score": self.scan(state, runs, values)}
+
+    def update_one(self, value: ArrayLike) -> float:
+        """Score the next value or row of stream 0, then learn it."""
+        usual = isinstance(value, float) and abs(value) <= LARGEST_VALUE and self.variables == 1
+        values = np.array((value,)) if usual else self._checked([value])
         return self.scan(self._state, _ONE_POINT, values).item()
 
     def update(self, values: ArrayLike, streams: ArrayLike | None = None) -> Floats:
-        """Score values, oldest first, and learn them.
+        """Score values, oldest first, and learn them. With several `variables` each is a row, where NaN is missing.
 
         `streams` names each value's stream by a string or an integer, in any mix of streams. Without it all are 0's.
         """
-        values = checked_values(values)
+        return self.update_variables(values, streams)["score"]
+
+    def update_variables(self, values: ArrayLike, streams: ArrayLike | None = None) -> dict[str, Floats]:
+        """`update`'s result as "score", beside each variable's "outlier" or "change" score if the detector has them."""
+        values = self._checked(values)
         if streams is None or not len(values):
-            return self.scan(self._state, Runs(_ONE_POINT.rows, np.array((0, len(values)))), values)
+            return self.scan_variables(self._state, Runs(_ONE_POINT.rows, np.array((0, len(values)))), values)
         order, runs = self._rows.group(streams, len(values))
         self._state.grow(len(self._rows))
-        scores = np.empty(len(values))
-        scores[order] = self.scan(self._state, runs, values[order])
-        return scores
+        results = self.scan_variables(self._state, runs, values[order])
+        for scores in results.values():
+            scores[order] = scores.copy()
+        return results
+
+    def _checked(self, values: Any) -> Floats:
+        if self.variables == 1:
+            return checked_values(values)
+        if isinstance(values, list | tuple) and not values:
+            return np.empty((0, self.variables))
+        return np.ascontiguousarray(checked_values(values, self.variables))
 
     def snapshot(self) -> dict[str, Any]:
         """Everything that `restore` needs to carry on exactly, in types that JSON holds."""
         state = self._state.dump(np.arange(len(self._rows)))
-        return snapshots.pack(VERSION, self.name, self.parameters, self._rows, state)
+        return snapshots.pack(VERSION, self.name, self._keywords, self._rows, state)
 
     @classmethod
     def restore(cls, snapshot: Mapping[str, Any]) -> Self:

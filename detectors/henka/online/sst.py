@@ -9,7 +9,21 @@ from numpy.typing import NDArray
 from henka.kernel import Floats, Ints, Singles, kernel
 from henka.online.detector import Detector
 from henka.online.eigen import leading_vectors, triangle
-from henka.online.lanes import WIDTH, Strip, after, each, minus, numbers, plus, prefetch, root, signed, strip
+from henka.online.lanes import (
+    WIDTH,
+    Lanes,
+    Strip,
+    after,
+    each,
+    if_above,
+    minus,
+    numbers,
+    plus,
+    prefetch,
+    root,
+    signed,
+    strip,
+)
 from henka.online.parameters import Accepted, Range
 from henka.online.standardise import SETTLING
 from henka.online.windows import dot, next_windows, window_layout
@@ -51,30 +65,39 @@ class Sst(Detector):
 
 @kernel
 def _scan(seen: Ints, recent: Singles, bases: Shorts, rows: Ints, bounds: Ints, z: Floats, warmup: int) -> None:
-    span, (_, lag, length) = recent.shape[1], bases.shape
-    window = (span + 1) // 2
-    rank = length // window
-    room = np.empty(WIDTH * (span + 2 * length + triangle(window) + 6 * window + 1), np.float32)
+    span, window = recent.shape[1], (recent.shape[1] + 1) // 2
+    room = np.empty(WIDTH * (span + 2 * bases.shape[2] + triangle(window) + 6 * window + 1), np.float32)
     owners, slots = np.empty((WIDTH, 2), np.int64), np.empty(WIDTH, np.int64)
     run = np.int64(0)
     for first in range(0, len(z), WIDTH):
         windows, count = strip(room), min(WIDTH, len(z) - first)
-        now, before, hankel = after(windows, span), after(windows, span + length), after(windows, span + 2 * length)
         run = next_windows(seen, recent, rows, bounds, z, first, run, windows, owners)
+        _fill_hankel(windows, window, after(windows, span))
+        windows[0] = novelty(after(windows, span), window, bases, owners, slots, count)
         for lane in range(count):
-            slots[lane] = (owners[lane, 0] * lag + owners[lane, 1] % lag) * length
-            for j in range(0, length + _CACHE_LINE, _CACHE_LINE):
-                prefetch(bases, slots[lane] + j)
-        _fill_hankel(windows, window, hankel)
-        leading_vectors(hankel, window, rank, now, after(hankel, triangle(window)))
-        _exchange(bases, slots, count, now, before)
-        outside = dot(now, now, window)  # 1, or 0 when the window is flat and has no pattern.
-        for r in range(rank):
-            along = dot(after(before, r * window), now, window) / _UNIT
-            outside = minus(outside, along, along)
-        windows[0] = outside
-        for lane in range(count):
-            z[first + lane] = min(max(numbers(windows)[lane], 0.0), 1.0) if owners[lane, 1] > warmup else np.nan
+            z[first + lane] = numbers(windows)[lane] if owners[lane, 1] > warmup else np.nan
+
+
+@kernel
+def novelty(matrix: Strip, window: int, bases: Shorts, owners: Ints, slots: Ints, count: int) -> Lanes:
+    """How far the matrix's first eigenvector lies outside the oldest basis kept, which its own then replaces.
+
+    `matrix` is as `leading_vectors` takes it, with room after it for two bases and `6 * window` more places.
+    """
+    _, lag, length = bases.shape
+    rank, now = length // window, after(matrix, triangle(window))
+    before = after(now, length)
+    for lane in range(count):
+        slots[lane] = (owners[lane, 0] * lag + owners[lane, 1] % lag) * length
+        for j in range(0, length + _CACHE_LINE, _CACHE_LINE):
+            prefetch(bases, slots[lane] + j)
+    leading_vectors(matrix, window, rank, now, after(before, length))
+    _exchange(bases, slots, count, now, before)
+    outside = dot(now, now, window)  # 1, or 0 when the window is flat and has no pattern.
+    for r in range(rank):
+        along = dot(after(before, r * window), now, window) / _UNIT
+        outside = minus(outside, along, along)
+    return if_above(outside, 1, 1, if_above(0, outside, 0, outside))
 
 
 @kernel

@@ -26,15 +26,29 @@ def standardise(scales: Records, rows: Ints, bounds: Ints, values: Floats, memor
     for run in range(len(rows)):
         scale = scales[rows[run]]
         for i in range(bounds[run], bounds[run + 1]):
-            x = values[i]
-            scale["age"] = min(scale["age"] + 1, memory)
-            z = _follow(scale, x) if scale["moves"] == _MOVES else _start(scale, x)
-            out[i] = 0.0 if scale["age"] <= SETTLING or abs(z) < _NEGLIGIBLE else min(max(z, -_LIMIT), _LIMIT)
-            misfit = abs(z) > _TAUGHT or (0 < abs(z) < _DWARFED and x != scale["previous"])
-            scale["previous"], scale["misfits"] = x, scale["misfits"] + 1 if misfit else 0
-            # A young stream learns fast, so it gives up sooner: before a shift has passed for noise.
-            if scale["misfits"] >= min(max(scale["age"] // 8, _LOST_SOONEST), _LOST):
-                scale["age"] = scale["moves"] = scale["misfits"] = 0
+            out[i] = next_z(scale, values[i], memory, 0.0)
+
+
+@kernel
+def standardise_rows(scales: Records, rows: Ints, bounds: Ints, values: Floats, memory: int) -> None:
+    """The same for each variable, in place. One that is settling is missing: a 0 would break its ties to the others."""
+    for run in range(len(rows)):
+        for i in range(bounds[run], bounds[run + 1]):
+            for j in range(values.shape[1]):
+                if not np.isnan(values[i, j]):
+                    values[i, j] = next_z(scales[rows[run], j], values[i, j], memory, np.nan)
+
+
+@kernel
+def next_z(scale: Record, x: float, memory: int, unsettled: float) -> float:
+    scale["age"] = age = min(scale["age"] + 1, memory)
+    z = _follow(scale, x) if scale["moves"] == _MOVES else _start(scale, x)
+    misfit = abs(z) > _TAUGHT or (0 < abs(z) < _DWARFED and x != scale["previous"])
+    scale["previous"], scale["misfits"] = x, scale["misfits"] + 1 if misfit else 0
+    # A young stream learns fast, so it gives up sooner: before a shift has passed for noise.
+    if scale["misfits"] >= min(max(age // 8, _LOST_SOONEST), _LOST):
+        scale["age"] = scale["moves"] = scale["misfits"] = 0
+    return unsettled if age <= SETTLING else 0.0 if abs(z) < _NEGLIGIBLE else min(max(z, -_LIMIT), _LIMIT)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The forms that the four usual detectors take for several variables."""
