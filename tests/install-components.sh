@@ -18,3 +18,9 @@ $apt update
 $apt install --download-only --reinstall --no-install-recommends --yes $packages redis-tools
 for archive in "$root"/apt/archives/*.deb; do dpkg --extract "$archive" "$root"; done
 rm -r "$root/apt"
+
+# Debian 12 has no Valkey. Its conda package also ships redis-server, so only the one program is linked.
+if command -v micromamba >/dev/null && [ ! -e "$root/usr/bin/valkey-server" ]; then
+    micromamba create --yes --quiet --prefix "$root/valkey" --channel conda-forge valkey-server
+    ln -s ../../valkey/bin/valkey-server "$root/usr/bin/valkey-server"
+fi

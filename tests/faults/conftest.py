@@ -1,0 +1,1 @@
+from tests.service.conftest import run  # noqa: F401
