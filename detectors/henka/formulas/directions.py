@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from henka.kernel import Floats, kernel
+from henka.kernel import Floats
+from henka.subroutine import subroutine
 
 
-@kernel
+@subroutine
 def direction_score(x: Floats, mean: Floats, shares: Floats) -> float:
     """1 - cos of the angle between two vectors of any length, over the variables that `x` has: from 0 to 2.
 

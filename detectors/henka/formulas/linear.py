@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from henka.kernel import Floats, kernel
+from henka.kernel import Floats
+from henka.subroutine import subroutine
 
 _LEAST_PIVOT = 1e-12  # Of its diagonal entry. What is left below that is rounding error.
 _TINY = 1e-300
 
 
-@kernel
+@subroutine
 def multiply(matrix: Floats, x: Floats, out: Floats) -> float:
     """Put `matrix @ x` in `out`, and return `x @ matrix @ x`."""
     size = len(x)
@@ -25,7 +26,7 @@ def multiply(matrix: Floats, x: Floats, out: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def invert(matrix: Floats, size: int) -> float:
     """Invert a positive definite `matrix[:size, :size]` in place, and return its log determinant before."""
     log_determinant = 0.0
@@ -43,7 +44,7 @@ def invert(matrix: Floats, size: int) -> float:
     return log_determinant
 
 
-@kernel
+@subroutine
 def cholesky(matrix: Floats, ridge: float, factor: Floats) -> float:
     """Put in `factor`'s lower triangle the L with L L' = `matrix` + `ridge` I, and return that sum's log determinant.
 
@@ -64,7 +65,7 @@ def cholesky(matrix: Floats, ridge: float, factor: Floats) -> float:
     return log_determinant
 
 
-@kernel
+@subroutine
 def solve(factor: Floats, x: Floats) -> float:
     """With A = L L' from `cholesky`, replace x by A⁻¹ x. Return x' A⁻¹ x, a squared Mahalanobis distance."""
     distance = 0.0

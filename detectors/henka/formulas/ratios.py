@@ -3,12 +3,13 @@
 import numpy as np
 
 from henka.formulas.linear import cholesky, solve
-from henka.kernel import Floats, kernel
+from henka.kernel import Floats
+from henka.subroutine import subroutine
 
 LEAST_RATIO = 1e-12
 
 
-@kernel
+@subroutine
 def gaussian_basis(x: Floats, centres: Floats, bandwidth: float, phi: Floats) -> None:
     """The kernel between `x` and each centre. A distance over the variables that both have is scaled up to all."""
     for c in range(len(centres)):
@@ -21,7 +22,7 @@ def gaussian_basis(x: Floats, centres: Floats, bandwidth: float, phi: Floats) ->
         phi[c] = np.exp(-0.5 * distance * len(x) / (max(present, 1) * bandwidth * bandwidth))
 
 
-@kernel
+@subroutine
 def kliep(phi_p: Floats, mean_q: Floats, theta: Floats, work: Floats, passes: int, tolerance: float) -> float:
     """Improve a positive `theta` by KLIEP's fixed point, and return the KL estimate: the mean of ln r over p.
 
@@ -49,7 +50,7 @@ def kliep(phi_p: Floats, mean_q: Floats, theta: Floats, work: Floats, passes: in
     return divergence
 
 
-@kernel
+@subroutine
 def rulsif(gram: Floats, mean_p: Floats, ridge: float, theta: Floats, factor: Floats) -> float:
     """Solve (G + `ridge` I) theta = e, and return the relative Pearson divergence e'theta - theta'G theta / 2 - 1/2.
 

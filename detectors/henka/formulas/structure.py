@@ -3,12 +3,13 @@
 import numpy as np
 
 from henka.formulas.linear import multiply
-from henka.kernel import Floats, kernel
+from henka.kernel import Floats
+from henka.subroutine import subroutine
 
 _PASSES = 50  # Over one column's problem. From a warm start one or two are enough.
 
 
-@kernel
+@subroutine
 def graphical_lasso(
     covariance: Floats, penalty: float, precision: Floats, slack: Floats, work: Floats, sweeps: int, tolerance: float
 ) -> bool:
@@ -61,7 +62,7 @@ def graphical_lasso(
     return False
 
 
-@kernel
+@subroutine
 def change_scores(covariance: Floats, reference: Floats, current: Floats, scores: Floats, work: Floats) -> None:
     """Each variable's expected KL divergence from its conditional under one precision to that under another.
 

@@ -1,7 +1,7 @@
 """The largest eigenvalues, by magnitude, of a tridiagonal matrix in each lane."""
 
-from henka.kernel import kernel
 from henka.online.lanes import Lanes, Strip, each, if_above, keep_rolled, magnitude, minus, plus, root, signed
+from henka.subroutine import subroutine
 
 FAINTEST = 1e-3
 """An eigenvalue smaller than this counts as zero. The matrix has a Frobenius norm of 1."""
@@ -17,7 +17,7 @@ Bracket = tuple[Lanes, Lanes, Lanes, Lanes]
 """A magnitude's low and high bounds, how many eigenvalues are over the low one, and how many under minus the high."""
 
 
-@kernel
+@subroutine
 def two_eigenvalues(diagonal: Strip, beside: Strip, size: int, r: int, work: Strip) -> tuple[Lanes, Lanes]:
     """Those r-th and next in magnitude, each a little too large. Two at once keep the multipliers busy.
 
@@ -42,21 +42,21 @@ def two_eigenvalues(diagonal: Strip, beside: Strip, size: int, r: int, work: Str
     return _settled(first, r), _settled(second, r + 1)
 
 
-@kernel
+@subroutine
 def _next_minor(sturm: Sturm, diagonal: Lanes, coupling: Lanes) -> Sturm:
     minor, before, sign, changes = sturm
     following = plus(coupling * before, diagonal, minor)
     return following, minor, signed(1, following), minus(changes, sign, signed(1, following))
 
 
-@kernel
+@subroutine
 def _rescaled(sturm: Sturm) -> Sturm:
     minor, before, sign, changes = sturm
     growth = 1 / (magnitude(minor) + magnitude(before) + 1e-37)
     return minor * growth, before * growth, sign, changes
 
 
-@kernel
+@subroutine
 def _narrowed(bracket: Bracket, middle: Lanes, over: Lanes, under: Lanes, r: int) -> Bracket:
     low, high, over_low, under_high = bracket
     beyond = over + under
@@ -68,7 +68,7 @@ def _narrowed(bracket: Bracket, middle: Lanes, over: Lanes, under: Lanes, r: int
     )
 
 
-@kernel
+@subroutine
 def _settled(bracket: Bracket, r: int) -> Lanes:
     """Of eigenvalues that share a bracket, the positive ones come first."""
     low, high, over_low, under_high = bracket

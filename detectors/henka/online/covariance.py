@@ -8,7 +8,8 @@ import numpy as np
 
 from henka.formulas.gaussian import mahalanobis
 from henka.formulas.linear import invert
-from henka.kernel import Floats, Ints, kernel
+from henka.kernel import Floats, Ints
+from henka.subroutine import subroutine
 
 RIDGE = 0.01
 """Of standardised variables, so constant and collinear ones keep a deviation of 0.1."""
@@ -20,25 +21,25 @@ def gaussian_dtype(size: int, *leading: int) -> np.dtype[np.void]:
     return np.dtype(("f8", (*leading, 2 * size + 1, size)))
 
 
-@kernel
+@subroutine
 def inertia(size: int) -> int:
     """The identity that a Gaussian starts from counts as so many rows."""
     return 8 + size
 
 
-@kernel
+@subroutine
 def is_due(seen: int, size: int) -> bool:
     """Whether to refresh the precision after so many rows."""
     return seen % (8 + size // 2) == 0
 
 
-@kernel
+@subroutine
 def start(gaussian: Floats) -> None:
     for j in range(gaussian.shape[1]):
         gaussian[j, j] = 1.0
 
 
-@kernel
+@subroutine
 def refresh(gaussian: Floats) -> float:
     """Recompute the precision. Return the log determinant of its inverse."""
     size = gaussian.shape[1]
@@ -49,7 +50,7 @@ def refresh(gaussian: Floats) -> float:
     return invert(gaussian[size : 2 * size], size)
 
 
-@kernel
+@subroutine
 def learn(
     gaussian: Floats, gap: Floats, distance: float, step: float, missing: int, absent: Ints, doubt: Floats
 ) -> None:
@@ -61,7 +62,7 @@ def learn(
             gaussian[-1, j] = 0.0
 
 
-@kernel
+@subroutine
 def spread(
     covariance: Floats, gap: Floats, distance: float, step: float, missing: int, absent: Ints, doubt: Floats
 ) -> float:
@@ -81,7 +82,7 @@ def spread(
     return float(trust)
 
 
-@kernel
+@subroutine
 def compare(gaussian: Floats, seen: int, x: Floats, pulls: Floats, absent: Ints, doubt: Floats) -> tuple[float, int]:
     """`mahalanobis` for the next row of a stream with one Gaussian, which has `seen` rows. `x` becomes the gap."""
     size = len(x)
@@ -94,7 +95,7 @@ def compare(gaussian: Floats, seen: int, x: Floats, pulls: Floats, absent: Ints,
     return mahalanobis(x, gaussian[size : 2 * size], pulls, absent, doubt)
 
 
-@kernel
+@subroutine
 def rate(seen: int, size: int, memory: int) -> float:
-    """The step for that row."""
-    return 1 / min(seen + 1 + inertia(size), max(memory, inertia(size)))
+    """The step for that row. A young stream forgets the identity as the square of its age."""
+    return max(2 / (seen + 1 + 2 * inertia(size)), 1 / max(memory, inertia(size)))

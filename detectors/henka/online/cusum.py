@@ -1,6 +1,7 @@
 """Two cumulative sums: of the level (Page), and of the energy in a subspace (Xie, Xie and Moustakides)."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
@@ -10,8 +11,10 @@ from henka.kernel import Floats, Ints, Records, Singles, kernel
 from henka.online.detector import Detector
 from henka.online.lanes import WIDTH, Lanes, Strip, after, each, minus, numbers, plus, root, strip
 from henka.online.parameters import Accepted, Choice, Range
+from henka.online.standardise import next_z
 from henka.online.windows import dot, next_windows, window_layout
 from henka.state import Layout, Runs, State
+from henka.subroutine import bound, subroutine
 
 _SUMS = np.dtype([("rise", "f8"), ("fall", "f8"), ("subspace", "f8"), ("usual_energy", "f8")])
 CLIP = 4.0  # One spike is not a change.
@@ -55,6 +58,13 @@ class Cusum(Detector):
     def _score(self, state: State, runs: Runs, z: Floats) -> None:
         _scan(state["seen"], state["recent"], state["sums"], runs.rows, runs.bounds, z, self._settings)
 
+    def _bind_one(self) -> Callable[[float], float]:
+        state, p = self._state, self.parameters
+        if p["part"] != "level":
+            return super()._bind_one()
+        kept = state["scale"], state["seen"], state["recent"], state["sums"]
+        return bound(_level_of_one, *kept, p["memory"], p["shift"], p["ceiling"])
+
     @cached_property
     def _settings(self) -> tuple[float, ...]:
         """A part that is off gets a weight of 0."""
@@ -95,13 +105,32 @@ def _scan(
                 ratio = energy / usual
                 s["usual_energy"] += (energy - s["usual_energy"]) * (1 / min(age, memory))
             if age > _LEARNING:
-                s["rise"] = min(max(s["rise"] + shift * (x - shift / 2), 0.0), ceiling)
-                s["fall"] = min(max(s["fall"] - shift * (x + shift / 2), 0.0), ceiling)
+                s["rise"], s["fall"] = page(s["rise"], s["fall"], x, shift, ceiling)
                 s["subspace"] = min(max(s["subspace"] + weight * (ratio - drift), 0.0), ceiling)
             z[first + lane] = max(s["rise"], s["fall"], s["subspace"]) if age > _LEARNING else np.nan
 
 
-@kernel
+@subroutine
+def page(rise: float, fall: float, x: float, shift: float, ceiling: float) -> tuple[float, float]:
+    """The two sums of the level, after one more value."""
+    rise, fall = rise + shift * (x - shift / 2), fall - shift * (x + shift / 2)
+    return min(max(rise, 0.0), ceiling), min(max(fall, 0.0), ceiling)
+
+
+@subroutine
+def _level_of_one(
+    scales: Records, seen: Ints, recent: Singles, sums: Records, memory: int, shift: float, top: float, x: float
+) -> float:
+    """What `standardise` and `_scan` make of one point of stream 0, when only the level runs."""
+    z, s = min(max(next_z(scales[0], x, memory, 0.0), -CLIP), CLIP), sums[0]
+    seen[0], recent[0, 0] = seen[0] + 1, z
+    if seen[0] <= _LEARNING + 1:
+        return np.nan
+    s["rise"], s["fall"] = page(s["rise"], s["fall"], z, shift, top)
+    return float(max(s["rise"], s["fall"]))
+
+
+@subroutine
 def _energy(x: Strip, span: int, lags: int, scatter: Strip) -> Lanes:
     """The newest lagged vector's squared length along the main direction of those before it."""
     window = span - 2 * lags + 1

@@ -26,6 +26,7 @@ from henka.online.parameters import Accepted, Range
 from henka.online.standardise import SETTLING
 from henka.online.windows import dot, next_windows, window_layout
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 
 class DensityRatio(Detector):
@@ -81,7 +82,7 @@ def _scan(seen: Ints, recent: Singles, rows: Ints, bounds: Ints, z: Floats, sett
             z[first + lane] = numbers(windows)[lane] if owners[lane, 1] > warmup else np.nan
 
 
-@kernel
+@subroutine
 def _fill_basis(x: Strip, n: int, lags: int, sharpness: float, phi: Strip) -> None:
     """`phi[c * 2n + j]` is the Gaussian kernel between centre c, which is lagged vector n + c, and lagged vector j.
 
@@ -102,7 +103,7 @@ def _fill_basis(x: Strip, n: int, lags: int, sharpness: float, phi: Strip) -> No
             distance += minus(coming * coming, going, going)
 
 
-@kernel
+@subroutine
 def relative_pearson(phi: Strip, n: int, alpha: float, ridge: float) -> Lanes:
     """From the kernels between distinct points. `phi` has room for `3 * (n + 4) ** 2` places."""
     for c in range(n):
@@ -114,7 +115,7 @@ def relative_pearson(phi: Strip, n: int, alpha: float, ridge: float) -> Lanes:
     return _divergence(system, n, ridge)
 
 
-@kernel
+@subroutine
 def _fill_system(phi: Strip, n: int, alpha: float, system: Strip) -> None:
     """G's lower triangle, with e as row n, in rows of n + 3. Blocks of 3 by 3 stay in registers and may overhang."""
     stride, odds, weight = n + 3, each(alpha / (1 - alpha)), each((1 - alpha) / n)
@@ -147,17 +148,17 @@ def _fill_system(phi: Strip, n: int, alpha: float, system: Strip) -> None:
 Three = tuple[Lanes, Lanes, Lanes]
 
 
-@kernel
+@subroutine
 def _added(totals: Three, factor: Lanes, three: Three) -> Three:
     return plus(totals[0], factor, three[0]), plus(totals[1], factor, three[1]), plus(totals[2], factor, three[2])
 
 
-@kernel
+@subroutine
 def _scaled(three: Three, factor: Lanes) -> Three:
     return three[0] * factor, three[1] * factor, three[2] * factor
 
 
-@kernel
+@subroutine
 def _divergence(system: Strip, n: int, ridge: float) -> Lanes:
     """With (G + ridge I) theta = e, the estimate e'theta - theta'G theta / 2 - 1/2 needs only e'theta and |theta|."""
     stride = n + 3

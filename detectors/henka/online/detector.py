@@ -1,7 +1,7 @@
 """What every online detector shares: checking input, many streams, and snapshots."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from henka.state import Layout, Runs, State
 VERSION = 1
 """Of snapshots. It rises whenever a detector's state changes its layout or its meaning."""
 
+_LOWEST = -LARGEST_VALUE
 _MEMORY = Range(256, 16, 1_000_000)
 _VARIABLES = Range(1, 1, 64)
 _ONE_POINT = Runs(np.zeros(1, np.int64), np.arange(2, dtype=np.int64))
@@ -59,6 +60,11 @@ class Detector(ABC):
         self.layout: Layout = {"scale": scale, **self._layout()} if self.standardises else self._layout()
         self._state = State(self.layout, 1)
         self._rows = StreamRows()
+        self._one: Callable[[float], float] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must not score into the original's state."""
+        return {**vars(self), "_one": None}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._keywords.items())})"
@@ -93,9 +99,15 @@ class Detector(ABC):
 
     def update_one(self, value: ArrayLike) -> float:
         """Score the next value or row of stream 0, then learn it."""
-        usual = isinstance(value, float) and abs(value) <= LARGEST_VALUE and self.variables == 1
-        values = np.array((value,)) if usual else self._checked([value])
-        return self.scan(self._state, _ONE_POINT, values).item()
+        if isinstance(value, float) and _LOWEST <= value <= LARGEST_VALUE and self.variables == 1:
+            if self._one is None:
+                self._one = self._bind_one()
+            return self._one(value)
+        return self.scan(self._state, _ONE_POINT, self._checked([value])).item()
+
+    def _bind_one(self) -> Callable[[float], float]:
+        """What scores a lone, checked value of stream 0. A detector that is cheaper than the call has a shortcut."""
+        return lambda value: self.scan(self._state, _ONE_POINT, np.array((value,))).item()
 
     def update(self, values: ArrayLike, streams: ArrayLike | None = None) -> Floats:
         """Score values, oldest first, and learn them. With several `variables` each is a row, where NaN is missing.
@@ -111,6 +123,7 @@ class Detector(ABC):
             return self.scan_variables(self._state, Runs(_ONE_POINT.rows, np.array((0, len(values)))), values)
         order, runs = self._rows.group(streams, len(values))
         self._state.grow(len(self._rows))
+        self._one = None  # Growing may have moved the arrays that it holds.
         results = self.scan_variables(self._state, runs, values[order])
         for scores in results.values():
             scores[order] = scores.copy()

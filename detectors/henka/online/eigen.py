@@ -3,21 +3,21 @@
 Every step is taken whatever the numbers are, so the lanes never part ways.
 """
 
-from henka.kernel import kernel
 from henka.online.bisection import ROUNDING, two_eigenvalues
 from henka.online.lanes import Lanes, Strip, after, each, if_above, keep_rolled, magnitude, minus, plus, root, signed
 from henka.online.windows import dot
+from henka.subroutine import subroutine
 
 _INVERSE_STEPS = 2
 
 
-@kernel
+@subroutine
 def triangle(rows: int) -> int:
     """How many places so many rows of a lower triangle take."""
     return rows * (rows + 1) >> 1
 
 
-@kernel
+@subroutine
 def leading_vectors(matrix: Strip, size: int, rank: int, vectors: Strip, work: Strip) -> None:
     """Fill `vectors[r * size :]` with the unit eigenvector whose eigenvalue is r-th in magnitude, or zeros if it is 0.
 
@@ -36,7 +36,7 @@ def leading_vectors(matrix: Strip, size: int, rank: int, vectors: Strip, work: S
             _remove(after(vectors, r * size), after(matrix, triangle(m)), m, strengths[m])
 
 
-@kernel
+@subroutine
 def _remove(vector: Strip, direction: Strip, count: int, strength: Lanes) -> None:
     along = strength * dot(vector, direction, count)
     for j in range(count):
@@ -44,7 +44,7 @@ def _remove(vector: Strip, direction: Strip, count: int, strength: Lanes) -> Non
         vector[j] = minus(vector[j], along, direction[j])
 
 
-@kernel
+@subroutine
 def _tridiagonalise(matrix: Strip, size: int, diagonal: Strip, beside: Strip, strengths: Strip, work: Strip) -> None:
     """Row m is cleared by the reflection I - strengths[m] u u', and then holds u. `beside[m]` joins m - 1 to m.
 
@@ -93,7 +93,7 @@ def _tridiagonalise(matrix: Strip, size: int, diagonal: Strip, beside: Strip, st
     beside[0], beside[1] = each(0), minus(minus(matrix[1], v[1], w[0]), w[1], v[0])
 
 
-@kernel
+@subroutine
 def _eigenvector(diagonal: Strip, beside: Strip, size: int, value: Lanes, vectors: Strip, r: int, work: Strip) -> None:
     """Solve with the shifted matrix's L D L', keeping clear of the earlier vectors in case their eigenvalues tie."""
     x, inverses, ratios = after(vectors, r * size), work, after(work, size)

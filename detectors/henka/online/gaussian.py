@@ -1,15 +1,18 @@
 """An independent Gaussian for each feature."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from henka.formulas.gaussian import feature_distance
-from henka.kernel import Floats, Ints, kernel
+from henka.kernel import Floats, Ints, Records, kernel
 from henka.online.parameters import Accepted
 from henka.online.rows import RowDetector, chi_square_floor
+from henka.online.standardise import next_z
 from henka.state import Layout, Runs, State
+from henka.subroutine import bound, subroutine
 
 
 class Gaussian(RowDetector):
@@ -35,6 +38,17 @@ class Gaussian(RowDetector):
 
     def _score_rows(self, state: State, runs: Runs, z: Floats) -> dict[str, Floats]:
         return {"score": _scan(state["seen"], *runs, z, self.warmup), "outlier": z}
+
+    def _bind_one(self) -> Callable[[float], float]:
+        return bound(_score_one, self._state["scale"], self._state["seen"], self.parameters["memory"], self.warmup)
+
+
+@subroutine
+def _score_one(scales: Records, seen: Ints, memory: int, warmup: int, x: float) -> float:
+    """What `standardise` and `_scan` make of one point of stream 0."""
+    z = next_z(scales[0], x, memory, 0.0)
+    seen[0] += 1
+    return z * z if seen[0] > warmup else np.nan
 
 
 @kernel

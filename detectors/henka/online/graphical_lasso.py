@@ -1,5 +1,6 @@
 """Sparse networks of the variables, for the long run and for now, and how each variable's place differs in them."""
 
+import math
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,6 +14,7 @@ from henka.online.covariance import compare, gaussian_dtype, is_due, learn, rate
 from henka.online.parameters import Accepted, Range
 from henka.online.rows import RowDetector
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 _TOLERANCE = 0.01
 
@@ -29,12 +31,16 @@ class GraphicalLasso(RowDetector):
     """
 
     name = "graphical_lasso"
-    floor = 0.15
     accepted: ClassVar[Accepted] = {
         "penalty": Range(0.1, 0.01, 1),
         "window": Range(64, 16, 4096),
         "sweeps": Range(1, 1, 20),
     }
+
+    @cached_property
+    def floor(self) -> float:  # type: ignore[override]
+        """About what chance gives: a window's network is the noisier the more links it could have."""
+        return 2 * math.sqrt(self.width) / int(self.parameters["window"])
 
     @property
     def warmup(self) -> int:
@@ -106,7 +112,7 @@ def _scan(
     return scores, change
 
 
-@kernel
+@subroutine
 def _refit(
     usual: Floats, recent: Floats, networks: Floats, penalty: float, sweeps: int, changes: Floats, work: Floats
 ) -> None:

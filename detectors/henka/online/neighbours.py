@@ -10,6 +10,7 @@ from henka.online.parameters import Accepted, Range
 from henka.online.rows import RowDetector
 from henka.online.standardise import SETTLING
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 Counts = NDArray[np.int32]
 
@@ -84,7 +85,7 @@ def _scan(
     return scores
 
 
-@kernel
+@subroutine
 def _add_gaps(ring: Singles, place: int, length: int, sign: int, totals: Floats, lacking: Counts) -> None:
     """Add or remove the squared gaps between one point and those from `length` points before it on."""
     x, start, done = ring[place], (place + length) % len(ring), 0
@@ -97,7 +98,7 @@ def _add_gaps(ring: Singles, place: int, length: int, sign: int, totals: Floats,
         start, done = 0, done + count
 
 
-@kernel
+@subroutine
 def _mean_of_nearest(totals: Floats, lacking: Counts, candidates: int, terms: int, nearest: Floats) -> float:
     """A subsequence that shares few values with the latest is near only by chance, and is passed over."""
     fewest, last = terms, len(nearest) - 1

@@ -28,6 +28,7 @@ from henka.online.parameters import Accepted, Range
 from henka.online.standardise import SETTLING
 from henka.online.windows import dot, next_windows, window_layout
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 Shorts = NDArray[np.int16]
 
@@ -78,7 +79,7 @@ def _scan(seen: Ints, recent: Singles, bases: Shorts, rows: Ints, bounds: Ints, 
             z[first + lane] = numbers(windows)[lane] if owners[lane, 1] > warmup else np.nan
 
 
-@kernel
+@subroutine
 def novelty(matrix: Strip, window: int, bases: Shorts, owners: Ints, slots: Ints, count: int) -> Lanes:
     """How far the matrix's first eigenvector lies outside the oldest basis kept, which its own then replaces.
 
@@ -100,7 +101,7 @@ def novelty(matrix: Strip, window: int, bases: Shorts, owners: Ints, slots: Ints
     return if_above(outside, 1, 1, if_above(0, outside, 0, outside))
 
 
-@kernel
+@subroutine
 def _fill_hankel(values: Strip, window: int, hankel: Strip) -> None:
     """A square Hankel matrix is symmetric, so its singular vectors are its eigenvectors."""
     square = each(1e-30)
@@ -113,7 +114,7 @@ def _fill_hankel(values: Strip, window: int, hankel: Strip) -> None:
             row[j] = values[i + j] * shrink
 
 
-@kernel
+@subroutine
 def _exchange(bases: Shorts, slots: Ints, count: int, now: Strip, before: Strip) -> None:
     """Put each lane's basis in its slot, and take out the one that was there, in multiples of 1 / `_UNIT`."""
     length, kept, moving = bases.shape[2], bases.flat, numbers(before)

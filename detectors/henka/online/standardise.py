@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from henka.kernel import Floats, Ints, Record, Records, kernel
+from henka.kernel import Floats, Ints, Record, Records
+from henka.subroutine import subroutine
 
 SCALE = np.dtype(
     [("age", "i4"), ("moves", "i2"), ("misfits", "i2"), ("level", "f8"), ("spread", "f8"), ("previous", "f8")]
@@ -20,7 +21,7 @@ _NEGLIGIBLE = 1e-6  # Products of smaller values would be subnormal in float32, 
 _SMALLEST_SPREAD = 1e-300
 
 
-@kernel
+@subroutine
 def standardise(scales: Records, rows: Ints, bounds: Ints, values: Floats, memory: int, out: Floats) -> None:
     """Write each value's distance from the level before it, in spreads."""
     for run in range(len(rows)):
@@ -29,7 +30,7 @@ def standardise(scales: Records, rows: Ints, bounds: Ints, values: Floats, memor
             out[i] = next_z(scale, values[i], memory, 0.0)
 
 
-@kernel
+@subroutine
 def standardise_rows(scales: Records, rows: Ints, bounds: Ints, values: Floats, memory: int) -> None:
     """The same for each variable, in place. One that is settling is missing: a 0 would break its ties to the others."""
     for run in range(len(rows)):
@@ -39,7 +40,7 @@ def standardise_rows(scales: Records, rows: Ints, bounds: Ints, values: Floats, 
                     values[i, j] = next_z(scales[rows[run], j], values[i, j], memory, np.nan)
 
 
-@kernel
+@subroutine
 def next_z(scale: Record, x: float, memory: int, unsettled: float) -> float:
     scale["age"] = age = min(scale["age"] + 1, memory)
     z = _follow(scale, x) if scale["moves"] == _MOVES else _start(scale, x)
@@ -51,7 +52,7 @@ def next_z(scale: Record, x: float, memory: int, unsettled: float) -> float:
     return unsettled if age <= SETTLING else 0.0 if abs(z) < _NEGLIGIBLE else min(max(z, -_LIMIT), _LIMIT)
 
 
-@kernel
+@subroutine
 def _start(scale: Record, x: float) -> float:
     """The level starts at the median of three points. Until the spread is known, any other value is far from it."""
     level, previous = scale["level"], scale["previous"]
@@ -65,7 +66,7 @@ def _start(scale: Record, x: float) -> float:
     return 0.0 if x == level else _LIMIT if x > level else -_LIMIT
 
 
-@kernel
+@subroutine
 def _follow(scale: Record, x: float) -> float:
     rate, spread = 1 / scale["age"], scale["spread"]
     z: float = (x - scale["level"]) / spread

@@ -9,6 +9,7 @@ from henka.kernel import Floats, Ints, kernel
 from henka.online.parameters import Accepted, Range
 from henka.online.rows import RowDetector
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 _LEAST_USUAL = 1e-12  # An angle of about a millionth.
 _TAUGHT = 32.0  # A row teaches at most what one with this score would.
@@ -74,7 +75,7 @@ def _scan(
     return scores
 
 
-@kernel
+@subroutine
 def _learn(mean: Floats, ages: Floats, x: Floats, pace: float, memory: int) -> int:
     """Move the mean towards the unit row, whose variables keep the length that they have in the mean's direction.
 

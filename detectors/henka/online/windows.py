@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from henka.kernel import Floats, Ints, Singles, kernel
+from henka.kernel import Floats, Ints, Singles
 from henka.online.lanes import WIDTH, Lanes, Strip, each, keep_rolled, numbers, plus
 from henka.state import Layout
+from henka.subroutine import subroutine
 
 
 def window_layout(span: int) -> Layout:
@@ -12,7 +13,7 @@ def window_layout(span: int) -> Layout:
     return {"seen": np.dtype("i8"), "recent": np.dtype(("f4", (span,)))}
 
 
-@kernel
+@subroutine
 def next_windows(
     seen: Ints,
     recent: Singles,
@@ -47,7 +48,7 @@ def next_windows(
     return run
 
 
-@kernel
+@subroutine
 def dot(a: Strip, b: Strip, count: int) -> Lanes:
     """Two totals, so that neither waits for the other."""
     even, odd = each(0), a[0] * b[0] if count & 1 else each(0)

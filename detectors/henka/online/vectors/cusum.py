@@ -7,9 +7,10 @@ import numpy as np
 from henka.formulas.linear import multiply
 from henka.kernel import Floats, Ints, Singles, kernel
 from henka.online.covariance import compare, gaussian_dtype, learn, rate
-from henka.online.cusum import CLIP, Cusum, energy_terms
+from henka.online.cusum import CLIP, Cusum, energy_terms, page
 from henka.online.rows import RowDetector
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 _RISE, _FALL, _DIRECTION = range(3)
 _SUBSPACE, _USUAL_ENERGY = range(2)
@@ -79,8 +80,7 @@ def _scan(
                 top = 0.0
                 for j in range(size):  # A missing variable has no pull, so its sums drain.
                     x = min(max(pulls[j] / np.sqrt(precision[j, j]), -CLIP), CLIP)
-                    rise = min(max(vectors[row, _RISE, j] + shift * (x - shift / 2), 0.0), ceiling)
-                    fall = min(max(vectors[row, _FALL, j] - shift * (x + shift / 2), 0.0), ceiling)
+                    rise, fall = page(vectors[row, _RISE, j], vectors[row, _FALL, j], x, shift, ceiling)
                     vectors[row, _RISE, j], vectors[row, _FALL, j], top = rise, fall, max(top, rise, fall)
                 sums[row, _SUBSPACE] = min(max(sums[row, _SUBSPACE] + weight * (ratio - drift), 0.0), ceiling)
                 scores[i] = max(top - choice, sums[row, _SUBSPACE])  # Any one of the variables might have led.
@@ -89,7 +89,7 @@ def _scan(
     return scores
 
 
-@kernel
+@subroutine
 def _turn(direction: Floats, recent: Singles, newest: Floats, precision: Floats, stretched: Floats) -> None:
     """One power step towards the direction in which the recent gaps most exceed their usual variance.
 

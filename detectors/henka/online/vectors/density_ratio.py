@@ -12,6 +12,7 @@ from henka.online.rows import RowDetector
 from henka.online.vectors.channels import channel_layout, channels
 from henka.online.windows import next_windows
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 _SLIVER = 1e-6  # Two rows that share no variable are as far apart as independent ones: 2 a variable.
 
@@ -55,7 +56,7 @@ def _scan(seen: Ints, recent: Singles, rows: Ints, bounds: Ints, z: Floats, sett
     return scores
 
 
-@kernel
+@subroutine
 def _fill_basis(x: Strip, n: int, variables: int, sharpness: float, phi: Strip) -> None:
     """The kernel between centre c, which is row n + c, and each earlier row, over the variables that both have."""
     for c in range(n):

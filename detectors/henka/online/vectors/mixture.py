@@ -52,11 +52,11 @@ def _scan(
     count, size = gaussians.shape[1], z.shape[1]
     scores, shares, distances, pulls = np.empty(len(z)), np.empty(count), np.empty(count), np.empty(size)
     gaps, doubts, absent = np.empty((count, size)), np.empty((count, size, size)), np.empty(size, np.int64)
-    spread = np.sqrt(size)
+    spread, missing = np.sqrt(size), size
     for run in range(len(rows)):
         row = rows[run]
         for i in range(bounds[run], bounds[run + 1]):
-            age, total, missing = seen[row] - SETTLING, 0.0, 0
+            age, total = seen[row] - SETTLING, 0.0
             seen[row] += 1
             scores[i] = np.nan
             if age < 0:

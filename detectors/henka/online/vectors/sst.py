@@ -10,6 +10,7 @@ from henka.online.sst import Shorts, Sst, novelty
 from henka.online.vectors.channels import channel_layout, channels
 from henka.online.windows import dot, next_windows
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 
 class VectorSst(RowDetector, Sst):
@@ -47,7 +48,7 @@ def _scan(seen: Ints, recent: Singles, rows: Ints, bounds: Ints, z: Floats, base
     return scores
 
 
-@kernel
+@subroutine
 def _add_steps(x: Strip, window: int, gram: Strip) -> None:
     """Add a channel's H H': its first column, and elsewhere each entry's step from the one before on its diagonal.
 
@@ -62,7 +63,7 @@ def _add_steps(x: Strip, window: int, gram: Strip) -> None:
             row[j + 1] = plus(minus(row[j + 1], x[i - 1], x[j]), x[i - 1 + window], x[j + window])
 
 
-@kernel
+@subroutine
 def _total_steps(gram: Strip, window: int) -> None:
     """Turn the steps into entries, with a Frobenius norm of 1."""
     square = each(1e-30)

@@ -1,0 +1,23 @@
+"""Two ways to make a compiled call cheaper, for code that runs once a point."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+import numba
+
+from henka.kernel import Function
+
+
+def subroutine(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array, and so need not count references to those it is handed.
+
+    The counts are atomic, and cost more than the arithmetic of a small row. Leaving them out also compiles sooner.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def bound(step: Any, *arguments: Any) -> Callable[[float], float]:
+    """A kernel with all but a last, float argument filled in. It skips the look-up of types that each call makes."""
+    return partial(step.compile(tuple(numba.typeof(argument) for argument in (*arguments, 0.0))), *arguments)
