@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from henka.errors import InputError
 from henka.fitted.null import Law
 from henka.fitted.options import Options
-from henka.kernel import Floats, Ints
+from henka.kernel import Floats, Ints, kernel
 
 FOLDS = 5
+
+Rows = TypeVar("Rows", Floats, Ints)
 
 
 class Training(NamedTuple):
@@ -78,6 +80,10 @@ class Method(ABC):
         if len(rows) < least:
             raise InputError(f"too few rows: {self.name} needs at least {least} {kind} rows here, got {len(rows)}")
 
+    def require_variables(self, least: int) -> None:
+        if len(self.variables) < least:
+            raise InputError(f"{self.name} needs at least {least} variables, got {len(self.variables)} feature(s)")
+
 
 def folds(count: int, blocks: int, gap: int = 0) -> Iterator[tuple[Ints, Ints]]:
     """Rows to fit on and a block of consecutive rows to score, with `gap` rows unused on either side of it."""
@@ -86,8 +92,20 @@ def folds(count: int, blocks: int, gap: int = 0) -> Iterator[tuple[Ints, Ints]]:
         yield rows[(rows < held[0] - gap) | (rows > held[-1] + gap)], held
 
 
-def subsample(rows: Floats, most: int, seed: int = 0) -> Floats:
+def subsample(rows: Rows, most: int) -> Rows:
     """The same rows every time, in their order."""
     if len(rows) <= most:
         return rows
-    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), most, replace=False))]
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+
+
+@kernel
+def row_sums(table: Floats) -> Floats:
+    """Several times faster than numpy's on short rows, and always in the same order."""
+    sums = np.zeros(len(table))
+    for i in range(len(table)):
+        total = 0.0
+        for j in range(table.shape[1]):
+            total += table[i, j]
+        sums[i] = total
+    return sums

@@ -96,6 +96,12 @@ class Model:
     def surprise_of(self, scores: ArrayLike) -> Floats:
         return self._fitted.null.surprise(np.array(scores, np.float64))
 
+    def scaled(self, scores: ArrayLike) -> Floats:
+        """Scores on henka's usual scale: 0 for the most ordinary rows, and 1 at the threshold."""
+        least = self._fitted.null.threshold(1 - 1e-9)
+        unit = self.threshold - least if self.threshold > least else max(abs(self.threshold), 1)
+        return np.maximum(1 + (np.asarray(scores, np.float64) - self.threshold) / unit, 0)
+
     def shares(self, table: Table) -> Floats:
         """Each of the `variables`' part in each row's score. A row's shares add up to 1."""
         parts = np.maximum(self._by_block(self._fitted.method.parts, table), 1e-200)

@@ -37,3 +37,15 @@ def conditional_distances(rows: Floats, mean: Floats, precision: Floats) -> Floa
         for j in range(len(gap)):
             parts[i, j] = conditional_distance(pulls[j], precision[j, j])
     return parts
+
+
+@kernel
+def project(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`. BLAS would round a row differently according to its place in the batch."""
+    products = np.zeros((len(rows), matrix.shape[1]))
+    for i in range(len(rows)):
+        for j in range(len(matrix)):
+            x = rows[i, j]
+            for k in range(matrix.shape[1]):
+                products[i, k] += x * matrix[j, k]
+    return products

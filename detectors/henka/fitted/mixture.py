@@ -1,0 +1,110 @@
+"""A mixture of Gaussians, fitted by batch EM."""
+
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+
+from henka.fitted.method import Method, Training, subsample
+from henka.fitted.quadratic import conditional_distances, distances
+from henka.formulas.gaussian import mixture_score, normal_score
+from henka.kernel import Floats, kernel
+from henka.online.parameters import Range
+
+MOST_COMPONENTS = 16
+MOST_ROWS = 100_000
+MOST_TRIAL_ROWS = 5000
+PATIENCE = 2  # Larger mixtures tried after the best so far.
+
+
+class Mixture(Method):
+    """-ln of the density. Unless it is given, the number of components is the one with the least BIC."""
+
+    name = "mixture"
+    accepted: ClassVar = {"components": Range(0, 0, MOST_COMPONENTS), "ridge": Range(1e-4, 1e-9, 1)}
+    shapes: ClassVar = {"weights": "c", "means": "cm", "precisions": "cmm", "log_determinants": "c"}
+
+    def fit(self, training: Training) -> None:
+        from sklearn.exceptions import ConvergenceWarning
+
+        rows = self._rows = subsample(training.normal, MOST_ROWS)
+        self.require_rows(rows, max(self.options["components"], 2))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Any EM step is a valid model.
+            mixture = self._search(sample := subsample(rows, MOST_TRIAL_ROWS))
+            if len(sample) < len(rows):
+                mixture.set_params(warm_start=True).fit(rows)
+        # A component on a few stray rows has no spread of its own, and would make their like look most normal of all.
+        kept = mixture.weights_ >= min((rows.shape[1] + 1) / len(rows), mixture.weights_.max())
+        self.keep(
+            weights=mixture.weights_[kept] / mixture.weights_[kept].sum(),
+            means=mixture.means_[kept],
+            precisions=mixture.precisions_[kept],
+            log_determinants=np.linalg.slogdet(mixture.covariances_[kept])[1],
+        )
+
+    def prepare(self) -> None:
+        if self.arrays["weights"].min() <= 0 or len(self.arrays["weights"]) > MOST_COMPONENTS:
+            raise ValueError(f"a mixture has at most {MOST_COMPONENTS} weights, all positive")
+        width = self.arrays["means"].shape[1]
+        peaks = [normal_score(0.0, float(size), width) for size in self.arrays["log_determinants"]]
+        self.peaks = np.log(self.arrays["weights"]) - peaks
+
+    def score(self, rows: Floats) -> Floats:
+        return _mix(self._distances(rows), self.peaks)[0]
+
+    def parts(self, rows: Floats) -> Floats:
+        """Under the component that is most responsible for the row."""
+        owners, parts = _mix(self._distances(rows), self.peaks)[1].argmax(axis=1), np.empty(rows.shape)
+        for c, (mean, precision) in enumerate(zip(self.arrays["means"], self.arrays["precisions"], strict=True)):
+            parts[owners == c] = conditional_distances(rows[owners == c], mean, precision)
+        return parts
+
+    def left_out(self, training: Training) -> Floats:
+        """Take each row's share out of each component, as one more M step without the row would."""
+        distance, width = self._distances(self._rows), self._rows.shape[1]
+        share = _mix(distance, self.peaks)[1].T
+        size = self.arrays["weights"][:, None] * len(self._rows)
+        rest = np.maximum(size - share, 1e-6)
+        narrowing = np.maximum(1 - share * distance / rest, 1e-6)
+        distance = size / rest * distance / narrowing + (width + 2) * np.log(size / rest) + np.log(narrowing)
+        return _mix(distance, self.peaks)[0]
+
+    def _distances(self, rows: Floats) -> Floats:
+        return _component_distances(rows, self.arrays["means"], self.arrays["precisions"])
+
+    def _search(self, rows: Floats) -> Any:
+        from sklearn.mixture import GaussianMixture
+
+        def fitted(components: int) -> Any:
+            return GaussianMixture(components, reg_covar=self.options["ridge"], random_state=0).fit(rows)
+
+        if self.options["components"]:
+            return fitted(self.options["components"])
+        best, least = None, np.inf
+        for components in range(1, int(np.clip(len(rows) // (3 * rows.shape[1] + 3), 1, MOST_COMPONENTS)) + 1):
+            if (bic := (mixture := fitted(components)).bic(rows)) < least:
+                best, least, self.chosen["components"] = mixture, bic, components
+            elif components >= self.chosen["components"] + PATIENCE:
+                break
+        return best
+
+
+@kernel
+def _component_distances(rows: Floats, means: Floats, precisions: Floats) -> Floats:
+    result = np.empty((len(means), len(rows)))
+    for c in range(len(means)):
+        for i, distance in enumerate(distances(rows, means[c], precisions[c])):
+            result[c, i] = distance
+    return result
+
+
+@kernel
+def _mix(distance: Floats, peaks: Floats) -> tuple[Floats, Floats]:
+    """Each row's score, and each component's responsibility for it."""
+    components, count = distance.shape
+    scores, terms = np.empty(count), np.empty((count, components))
+    for i in range(count):
+        for c in range(components):
+            terms[i, c] = peaks[c] - 0.5 * distance[c, i]
+        scores[i] = mixture_score(terms[i])
+    return scores, terms
