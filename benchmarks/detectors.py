@@ -1,6 +1,6 @@
 """The online detectors beside their fastest peers, and the fast SST beside an exact SVD.
 
-    pip install changefinder changepoynt changepoint-doctor river
+    pip install changefinder changepoynt changepoint-doctor densratio river stumpy
     pip install --no-deps fastsst
     python benchmarks/detectors.py [--points 2000] [--streams 20000] [--repeats 15] [--nab FOLDER]
 
@@ -12,81 +12,26 @@ import argparse
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from detector_peers import Job, one_by_one, races, row_races, series_races
 from numba import NumbaPerformanceWarning
 from numpy.lib.stride_tricks import sliding_window_view as lagged
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from henka.kernel import Floats
-from henka.online import DETECTORS, Cusum, DensityRatio, Detector, Mixture, Sst
+from henka.online import (
+    DETECTORS,
+    Sst,
+)
 from henka.online.bisection import FAINTEST
 from henka.online.standardise import SCALE, standardise
 from henka.state import Runs, State
-
-Job = Callable[[], object]
-
-
-class Race(NamedTuple):
-    detector: Detector
-    shape: str
-    peer: str
-    job: Job
-    target: float | None = None
-
-
-def one_by_one(update: Callable[[float], object], x: Floats) -> Job:
-    values = x.tolist()
-    return lambda: [update(value) for value in values]
-
-
-def races(x: Floats) -> Iterator[Race]:
-    """Each peer's job scores as many points as `x` has. One with no call for arrays is looped over."""
-    import changefinder
-    import cpd
-    from changepoynt.utils.densityratioestimation import RuLSIF
-    from fastsst import SingularSpectrumTransformation
-    from river.drift import PageHinkley
-
-    finder = one_by_one(changefinder.ChangeFinder(r=0.01).update, x)
-    yield Race(Mixture(), "bulk", "changefinder", finder, 50)
-    yield Race(Mixture(), "one", "changefinder", finder, 2)
-
-    level, one_sided = Cusum(part="level"), cpd.Cusum(drift=0.5)
-    yield Race(Cusum(), "bulk", "changepoint-doctor, one-sided level", partial(one_sided.update_many, x))
-    yield Race(level, "bulk", "changepoint-doctor, one-sided level", partial(one_sided.update_many, x))
-    yield Race(level, "one", "changepoint-doctor, one-sided level", one_by_one(one_sided.update, x))
-    yield Race(level, "one", "river PageHinkley", one_by_one(PageHinkley().update, x))
-
-    sst, kept = SingularSpectrumTransformation(32, n_components=2, is_scaled=True), 81
-    recent = x[:kept]
-
-    def scaled(values: Floats) -> Floats:
-        return (values - values.min()) / np.ptp(values) + 1  # As fastsst requires; its own scaler is far slower.
-
-    def next_spectrum(value: float) -> float:
-        nonlocal recent
-        recent = np.concatenate((recent[1:], (value,)))
-        return sst.score_offline(scaled(recent))[-1]
-
-    whole = scaled(np.r_[x[1:kept], x])
-    ready = lagged(whole, kept).copy()
-    yield Race(Sst(), "bulk", "fastsst", partial(sst.score_offline, whole), 4)
-    yield Race(Sst(), "one", "fastsst, keeping and scaling its window", one_by_one(next_spectrum, x), 2)
-    yield Race(Sst(), "one", "fastsst, handed scaled windows", lambda: [sst.score_offline(window) for window in ready])
-
-    rulsif, vectors = RuLSIF(alpha=0.1, sigma=5**0.5, lambda_=0.1), lagged(np.r_[x[:53], x], 5).T
-
-    def ratios() -> list[float]:
-        return [rulsif(vectors[:, i : i + 25].copy(), vectors[:, i + 25 : i + 50].copy()) for i in range(len(x))]
-
-    yield Race(DensityRatio(), "bulk", "changepoynt", ratios, 25)
-    yield Race(DensityRatio(), "one", "changepoynt", ratios, 2)
 
 
 def least_microseconds(jobs: list[Job], repeats: int) -> list[float]:
@@ -103,23 +48,39 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:,.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|")
+
+
+def related_rows(points: int, variables: int) -> Floats:
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(points, variables)) @ (np.eye(variables) + 0.3 * rng.normal(size=(variables, variables)))
+
+
 def against_peers(x: Floats, repeats: int) -> bool:
-    print(f"{'µs a point':22}{'call':6}{'henka':>8}{'peer':>9}{'ratio':>8}  {'target':12}peer")
+    print_heading("µs a point, beside peers", "detector", "call", "henka", "peer", "ratio", "target", "which peer")
     all_met = True
-    for detector, shape, peer, job, target in races(x):
-        own = partial(detector.update, x) if shape == "bulk" else one_by_one(detector.update_one, x)
-        ours, theirs = (total / len(x) for total in least_microseconds([own, job], repeats))
-        met = target is None or theirs / ours >= target
+    for race in chain(races(x), series_races(x), row_races(related_rows(len(x), 20))):
+        detector, values = race.detector, x if race.values is None else race.values
+        own = partial(detector.update, values) if race.shape == "bulk" else one_by_one(detector.update_one, values)
+        ours, theirs = least_microseconds([own, race.job], repeats)
+        ours, theirs = ours / len(x), theirs / len(x) / race.share
+        met = race.target is None or theirs / ours >= race.target
         all_met &= met
-        name = f"{detector.name} {detector.parameters.get('part', '')}"
-        goal = f"{target}x {verdict(met)}" if target else ""
-        print(f"{name:22}{shape:6}{ours:8.3f}{theirs:9.3f}{theirs / ours:7.2f}x  {goal:12}{peer}")
+        name = f"{detector.name} {detector.parameters.get('part', '')}".strip()
+        name += f", {detector.variables} variables" * (detector.variables > 1)
+        goal = f"{race.target}x {verdict(met)}" if race.target else ""
+        print_row(name, race.shape, ours, theirs, f"{theirs / ours:,.1f}x", goal, race.peer)
     return all_met
 
 
 def by_shape(x: Floats, streams: int, repeats: int) -> None:
     """One long stream, then a point for each of many warmed streams whose state is in no cache."""
-    print(f"\n{'µs a point':22}{'long':>8}{'wide':>8}{'shuffled':>10}{'bytes':>8}")
+    print_heading("µs a point of one series", "detector", "long", "wide", "shuffled", "bytes")
     rows, values, ballast = np.arange(streams), np.resize(x, streams), np.zeros(2**24)
     totals = np.zeros(4)
     for kind in DETECTORS.values():
@@ -131,9 +92,22 @@ def by_shape(x: Floats, streams: int, repeats: int) -> None:
         for order in (rows, np.random.default_rng(0).permutation(rows)):
             wide = partial(detector.scan, state, Runs(order, np.arange(streams + 1)), values)
             figures.append(least_microseconds([partial(np.add, ballast, 1, ballast), wide], repeats)[1] / streams)
-        totals += [*figures, state.row_size]
-        print("{:22}{:8.3f}{:8.3f}{:10.3f}{:8.0f}".format(kind.name, *figures, state.row_size))
-    print("{:22}{:8.3f}{:8.3f}{:10.3f}{:8.0f}".format("together", *totals))
+        totals += np.array([*figures, state.row_size]) * kind.by_default
+        print_row(kind.name, *figures, f"{state.row_size:,}")
+    print_row("the usual four", *totals[:3], f"{totals[3]:,.0f}")
+
+
+def by_variables(points: int, repeats: int) -> None:
+    sizes = (2, 5, 20, 64)
+    print_heading("µs a row of one long stream", "detector", *(f"{size} variables" for size in sizes), "bytes at 64")
+    tables, totals = [related_rows(points, size) for size in sizes], np.zeros(len(sizes) + 1)
+    for kind in DETECTORS.values():
+        detectors = [kind(variables=size) for size in sizes]
+        jobs = [partial(detector.update, table) for detector, table in zip(detectors, tables, strict=True)]
+        figures, state = np.array(least_microseconds(jobs, repeats)) / points, State(detectors[-1].layout).row_size
+        totals += np.array([*figures, state]) * kind.by_default
+        print_row(kind.name, *figures, f"{state:,}")
+    print_row("the usual four", *totals[:-1], f"{totals[-1]:,.0f}")
 
 
 def exact_sst(x: Floats, window: int, rank: int, memory: int) -> Floats:
@@ -171,10 +145,12 @@ def main() -> None:
     parser.add_argument("--nab", type=Path, metavar="FOLDER")
     options = parser.parse_args()
     warnings.simplefilter("ignore", NumbaPerformanceWarning)  # About fastsst's code.
+    warnings.simplefilter("ignore", ConvergenceWarning)  # Peers get as few steps as henka takes.
     x = np.random.default_rng(0).normal(size=options.points) + np.sin(np.arange(options.points) / 5)
     with threadpool_limits(1):
         met = against_peers(x, options.repeats)
         by_shape(x, options.streams, options.repeats)
+        by_variables(options.points, options.repeats)
         met &= options.nab is None or against_svd(options.nab)
     sys.exit(not met)
 

@@ -61,11 +61,11 @@ def density_ratio(z, window, lags, alpha, bandwidth, ridge, memory):
     for recent in lagged(z, 2 * window + lags - 1):
         older, newer = np.split(lagged(recent, lags), 2)
         p, q = (np.exp(-cdist(part, newer, "sqeuclidean") / (2 * lags * bandwidth**2)) for part in (newer, older))
-        gram = (alpha * p.T @ p + (1 - alpha) * q.T @ q) / window
-        theta = np.linalg.solve(gram + ridge * np.eye(window), p.mean(axis=0))
-        yield (
-            np.mean(p @ theta)
-            - alpha * np.mean((p @ theta) ** 2) / 2
-            - (1 - alpha) * np.mean((q @ theta) ** 2) / 2
-            - 0.5
-        )
+        yield relative_pearson(p, q, alpha, ridge)
+
+
+def relative_pearson(p, q, alpha, ridge):
+    gram = (alpha * p.T @ p + (1 - alpha) * q.T @ q) / len(p)
+    theta = np.linalg.solve(gram + ridge * np.eye(len(p)), p.mean(axis=0))
+    squares = alpha * np.mean((p @ theta) ** 2) + (1 - alpha) * np.mean((q @ theta) ** 2)
+    return np.mean(p @ theta) - squares / 2 - 0.5

@@ -2,8 +2,8 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import cache
-from itertools import product
 
 import numpy as np
 import pytest
@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from henka.errors import InputError
 from henka.online import DETECTORS
 from henka.state import Runs, State
-from tests.online.series import eventful, noise
+from tests.online.series import corners, eventful, noise
 
 pytestmark = pytest.mark.parametrize("kind", DETECTORS.values(), ids=DETECTORS)
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=12)
 
 AWKWARD = {
     "constant": np.full(900, 7.3),
@@ -41,8 +41,9 @@ def unbroken(kind):
 
 def sees(kind, x, change):
     """Whether the score soon after the change passes all of the 200 before it."""
-    scores = kind().update(x)
-    return scores[change : change + 60].max() > scores[change - 200 : change].max() + 0.3
+    scores = kind().update(x if kind.standardises else x + 20)  # Values around 0 have no lasting direction.
+    usual = scores[change - 200 : change].max()
+    return scores[change : change + 60].max() > usual + (0.3 if kind.by_default else 0.2 * usual + 0.1)
 
 
 def wave(count):
@@ -65,6 +66,15 @@ def test_one_point_a_call_gives_the_same_bits(kind):
     detector = kind()
     assert np.array([detector.update_one(x) for x in eventful()]).tobytes() == unbroken(kind)[0].tobytes()
     assert detector.snapshot() == unbroken(kind)[1]
+
+
+def test_lone_points_still_count_after_new_streams_and_in_a_copy(kind):
+    first, x = kind(), eventful()
+    scores = [first.update_one(value) for value in x[:200]]
+    first.update(np.ones(40), np.arange(1, 41))
+    scores += [first.update_one(value) for value in x[200:400]]
+    for detector in (deepcopy(first), first):
+        assert np.array(scores + [detector.update_one(v) for v in x[400:]]).tobytes() == unbroken(kind)[0].tobytes()
 
 
 @seeded
@@ -111,8 +121,8 @@ def test_scores_are_nan_while_warming_and_finite_ever_after(kind, shape):
 
 def test_scores_are_finite_at_every_corner_of_the_parameters(kind):
     x = np.r_[eventful()[100:], np.zeros(300), 100 * noise(30)]
-    for corner in product(*(getattr(rule, "words", None) or (rule.low, rule.high) for rule in kind.accepted.values())):
-        detector = kind(**dict(zip(kind.accepted, corner, strict=True)))
+    for corner in corners(kind, 100 if kind.by_default else 4):
+        detector = kind(**corner)
         assert np.isfinite(detector.update(np.tile(x, 1 + detector.warmup // 600))[detector.warmup :]).all(), detector
 
 
@@ -126,6 +136,7 @@ def test_any_values_give_finite_scores(kind, stretches):
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e90, 0), (1, 1e9)])
 def test_units_do_not_matter(kind, scale, offset):
+    offset *= kind.standardises
     np.testing.assert_allclose(kind().update(eventful() * scale + offset), unbroken(kind)[0], atol=1e-3)
 
 

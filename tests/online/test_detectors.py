@@ -9,7 +9,7 @@ from tests.online.series import noise
 
 
 def test_the_default_states_are_small():
-    assert sum(State(kind().layout).row_size for kind in DETECTORS.values()) < 3200
+    assert sum(State(kind().layout).row_size for kind in DETECTORS.values() if kind.by_default) < 3200
 
 
 @pytest.mark.parametrize("kind", [Sst, DensityRatio])
@@ -54,3 +54,9 @@ def test_relative_pearson_is_bounded_and_pearson_is_not():
 @pytest.mark.parametrize("flat", [np.zeros(300), np.r_[noise(300), np.full(300, 0.5)]])
 def test_sst_scores_a_flat_stretch_as_no_change(flat):
     assert Sst().update(flat)[-100:].max() < 1e-3
+
+
+def test_the_level_cusums_shortcut_for_a_lone_point_gives_the_same_bits():
+    singly, whole, x = Cusum(part="level"), Cusum(part="level"), noise(400) + 3 * (np.arange(400) > 300)
+    assert np.array([singly.update_one(value) for value in x]).tobytes() == whole.update(x).tobytes()
+    assert singly.snapshot() == whole.snapshot()

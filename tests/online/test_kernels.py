@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.linalg import hankel
 
-from henka.online import DETECTORS
+from henka.online import DETECTORS, Cusum, DensityRatio, Mixture, Sst
 from henka.online.eigen import leading_vectors
 from henka.online.lanes import WIDTH, after, half_to_the, numbers, strip
 from tests.online.series import eventful, noise
@@ -75,7 +75,12 @@ def test_no_parameter_or_kind_of_input_compiles_a_second_kernel():
                 detector.update(values)
             detector.update_one(np.int8(1))
             detector.update([1, 2], ["a", "b"])
-        assert len(sys.modules[kind.__module__]._scan.signatures) == 1
+        rows = kind(variables=3)
+        for values in (frozen.reshape(-1, 3), frozen.reshape(3, -1).T, np.ones((1, 3), int), []):
+            rows.update(values)
+        rows.update([[1, 2, 3], [4, 5, 6]], ["a", "b"])
+        for form in (kind, type(rows)):
+            assert len(sys.modules[form.__module__]._scan.signatures) == 1
     assert len(sys.modules["henka.online.standardise"].standardise.signatures) == 1
 
 
@@ -84,7 +89,7 @@ def test_a_cpu_without_wide_vectors_gives_nearly_the_same_scores():
 import json, sys
 from henka.online import DETECTORS
 x = json.load(sys.stdin)
-for kind in DETECTORS.values():
+for kind in (kind for kind in DETECTORS.values() if kind.by_default):
     scores, singly = kind().update(x).tolist(), kind()
     assert str(scores) == str([singly.update_one(value) for value in x])
     print(json.dumps(scores))
@@ -92,5 +97,5 @@ for kind in DETECTORS.values():
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     x = json.dumps(eventful().tolist())
     lines = subprocess.check_output([sys.executable, "-c", script], input=x, env=generic, text=True).splitlines()
-    for kind, line in zip(DETECTORS.values(), lines, strict=True):
+    for kind, line in zip((Mixture, Cusum, Sst, DensityRatio), lines, strict=True):
         np.testing.assert_allclose(json.loads(line), kind().update(eventful()), atol=1e-3)

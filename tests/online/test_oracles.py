@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from henka.online import DETECTORS, Cusum, DensityRatio, Mixture, Sst
-from tests.online import naive
+from tests.online import naive, naive_rows
 from tests.online.series import eventful, noise, standardised
 
 
@@ -16,7 +16,7 @@ def both(detector, x, **options):
 
 
 def test_every_detector_has_a_definition():
-    assert all(hasattr(naive, name) for name in DETECTORS)
+    assert all(hasattr(naive_rows, name) for name in DETECTORS)
 
 
 @pytest.mark.parametrize("detector", [Mixture(), Mixture(components=1), Mixture(components=16, memory=16)], ids=repr)

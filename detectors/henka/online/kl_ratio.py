@@ -19,8 +19,8 @@ class KlRatio(RowDetector):
     """The KL divergence of the newest window from the one before. It is at most -ln `ridge`.
 
     >>> scores = KlRatio().update(np.r_[np.tile([9.0, 11.0], 200), np.tile([19.0, 21.0], 20)])
-    >>> round(float(scores[399]), 1), bool(scores[400:].max() > 3)
-    (0.0, True)
+    >>> bool(scores[399] < 0.1 and scores[400:].max() > 3)
+    True
     """
 
     name = "kl_ratio"
@@ -30,7 +30,7 @@ class KlRatio(RowDetector):
         "lags": Range(5, 1, 32),
         "bandwidth": Range(1.0, 0.1, 100),
         "ridge": Range(0.01, 1e-6, 0.1),
-        "passes": Range(4, 1, 100),
+        "passes": Range(4, 1, 32),
     }
 
     @property

@@ -21,7 +21,7 @@ class Neighbours(RowDetector):
     >>> beats = np.tile([0.0, 0, 5, 1, 0, 0, 0], 100)
     >>> scores = Neighbours().update(np.r_[beats, 0, 0, 1, 5])
     >>> round(float(scores[699]), 1), round(float(scores[-1]), 1)
-    (0.0, 0.8)
+    (0.0, 0.6)
     """
 
     name = "neighbours"

@@ -9,8 +9,10 @@ from henka.online.mixture import Mixture
 from henka.online.rows import RowDetector
 from henka.online.standardise import SETTLING
 from henka.state import Layout, Runs, State
+from henka.subroutine import subroutine
 
 _LEAST_COUNT = 0.025  # Of rows that a component stands for. An idle one can still be woken.
+_SORTING = 128  # So many first rows each teach only the nearest mean. k-means parts clusters that EM would span.
 _LEAST_SHARE = 1e-4  # A component that is less responsible for a row skips the work of learning it.
 
 
@@ -81,6 +83,8 @@ def _scan(
             usual[row] += taught / min(1 + (age - count) / 4, memory / 4)
             if seen[row] > warmup:
                 scores[i] = surprise / spread
+            if age < _SORTING:
+                _give_to_nearest(gaps, shares)
             for c in range(count):
                 tallies[row, 0, c] = max((1 - 1 / memory) * tallies[row, 0, c] + shares[c], _LEAST_COUNT)
                 if shares[c] > _LEAST_SHARE:
@@ -89,3 +93,15 @@ def _scan(
                 if is_due(seen[row], size):
                     tallies[row, 1, c] = refresh(gaussians[row, c])
     return scores
+
+
+@subroutine
+def _give_to_nearest(gaps: Floats, shares: Floats) -> None:
+    nearest, least = 0, np.inf
+    for c in range(len(shares)):
+        square = shares[c] = 0.0
+        for j in range(gaps.shape[1]):
+            square += gaps[c, j] * gaps[c, j]
+        if square < least:
+            nearest, least = c, square
+    shares[nearest] = 1.0
