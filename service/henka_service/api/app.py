@@ -26,6 +26,7 @@ def create_app(service: Service, *, on_loopback: bool) -> ASGIApp:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks, timeout=5)
+        await service.models.close()
         await service.store.close()
         structlog.get_logger().info("stopped")
 

@@ -8,10 +8,11 @@ import msgspec
 from fastapi import Depends, Request, Response
 
 from henka_service import limits
+from henka_service.api.intake import Intake
+from henka_service.api.upkeep import Upkeep
 from henka_service.catalog import Catalog
 from henka_service.config import Config
 from henka_service.engine.engine import Engine
-from henka_service.errors import TooLargeError
 from henka_service.health import Health
 from henka_service.options import Options
 from henka_service.prometheus.push import Pusher
@@ -22,12 +23,16 @@ class Service:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.health = Health()
+        self.intake = Intake(self.health)
         self.store = open_store(options.store)
         self.catalog = Catalog(self.store)
         self.engine = Engine(self.store, options.load_config(), self.health, ThreadPoolExecutor(2, "kernels"))
+        self.models = self.engine.models
         self.pusher = Pusher(options.push_scores, self.health.registry) if options.push_scores else None
         if self.pusher:
             self.engine.observers.append(self.pusher.offer)
+        self.upkeep = Upkeep(self.engine, options)
+        self.health.registry.register(self.upkeep)
         self.compiled = asyncio.Event()
 
     @property
@@ -44,18 +49,9 @@ async def service_of(request: Request) -> Service:
 Context = Annotated[Service, Depends(service_of)]
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, limit: int = limits.BODY_BYTES) -> bytes:
     """As it was sent, with no decompression."""
-    chunks, size = [], int(request.headers.get("content-length", 0))
-    if size <= limits.BODY_BYTES:
-        size = 0
-        async for chunk in request.stream():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > limits.BODY_BYTES:
-                break
-    if size > limits.BODY_BYTES:
-        raise TooLargeError(f"a body can have at most {limits.BODY_BYTES} bytes; send smaller batches")
-    return b"".join(chunks)
+    return await (await service_of(request)).intake.read(request, limit)
 
 
 def as_json(content: Any, status: int = 200) -> Response:

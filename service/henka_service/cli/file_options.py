@@ -1,5 +1,6 @@
 """The options of every command that reads users' files. They fill in a `files.table.Spelling`."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -38,7 +39,9 @@ TimeFormat = Annotated[
 DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read a date such as 01/02/2026.")]
 FileTimezone = Annotated[
     str | None,
-    typer.Option(metavar="ZONE", callback=_timezone, help="The zone of times that name none, if not the configured."),
+    typer.Option(
+        metavar="ZONE", callback=_timezone, help="The zone of times that name none: by default the configured, or UTC."
+    ),
 ]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, for a number such as 1,234.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of a text file that is not Unicode: cp1252, say.")]
@@ -53,3 +56,17 @@ def check_source(
         raise InputError(f"give either files, or both --prometheus URL and --query {query_kind}")
     if prometheus and uses_columns:
         raise InputError("--joint and --column apply to files, not to --prometheus")
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
+    """Before any work is done: each option's file must be one that can be written, and no input or other output."""
+    taken = [path for path in inputs if path]
+    for option, output in outputs.items():
+        if output is None:
+            continue
+        if output.is_dir() or not output.parent.is_dir():
+            raise InputError(f"{option} must name a file in a folder that exists, got {output}")
+        for path in taken:
+            if output.samefile(path) if output.exists() and path.exists() else output.resolve() == path.resolve():
+                raise InputError(f"{option} would overwrite {output}, which this command also uses")
+        taken.append(output)

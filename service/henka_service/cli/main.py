@@ -9,8 +9,13 @@ from henka.errors import InputError
 from henka_service.cli.backfill import backfill
 from henka_service.cli.backtest import backtest
 from henka_service.cli.check_config import check_config
+from henka_service.cli.compare import compare
 from henka_service.cli.demo import demo
+from henka_service.cli.evaluate import evaluate
+from henka_service.cli.export import export, import_
+from henka_service.cli.fit import fit
 from henka_service.cli.notify_test import notify_test
+from henka_service.cli.score import score
 from henka_service.cli.serve import serve
 
 BAD_INPUT = 2
@@ -48,6 +53,9 @@ def henka(
     """Streaming change detection for metrics: few false alerts, each one explained."""
 
 
-for command in demo, serve, backtest, backfill, check_config, notify_test:
+_COMMANDS = demo, serve, backtest, backfill, fit, score, evaluate, compare, check_config, notify_test, export, import_
+
+for command in _COMMANDS:
     # The list of commands would cut each description off at the end of the line.
-    app.command(short_help=(command.__doc__ or "").partition(". ")[0].removesuffix(".") + ".")(command)
+    first_sentence = (command.__doc__ or "").partition(". ")[0].partition("\n")[0].removesuffix(".") + "."
+    app.command(command.__name__.strip("_").replace("_", "-"), short_help=first_sentence)(command)

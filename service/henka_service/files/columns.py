@@ -32,12 +32,12 @@ def take_time(table: Table) -> tuple[Table, pl.Series]:
         column = cells[find_column(table, table.spelling.time_column)]
     else:
         others = [it for it in cells if it.name not in clocks]
-        likely = [it for it in others if (is_time_name(it.name) or _holds_dates(it)) and _time_likeness(it)]
+        likely = [it for it in others if (is_time_name(it.name) or holds_dates(it)) and _time_likeness(it)]
         column = max(likely or others, key=_time_likeness, default=pl.Series([]))
         if not _time_likeness(column):
             raise table.error(f"found no column of times among {listing(cells.columns)}; name it with --time-column")
     taken = [column.name]
-    if clocks and column.name not in clocks and _holds_dates(column):
+    if clocks and column.name not in clocks and holds_dates(column):
         days = column.cast(pl.String).str.replace(r" 00:00:00(?:\.0+)?$", "")
         if not days.str.contains(":", literal=True).any():
             clock = cells[clocks[0]].cast(pl.String).str.extract(f"(?i){_CLOCK_ALONE.pattern}")
@@ -47,7 +47,7 @@ def take_time(table: Table) -> tuple[Table, pl.Series]:
 
 def label_columns(words: pl.DataFrame, time: pl.Series) -> list[str]:
     """The columns of words that tell a long table's streams apart: known by repeated times, or else by name."""
-    sizes = {it.name: it.n_unique() for it in words if not _holds_dates(it)}
+    sizes = {it.name: it.n_unique() for it in words if not holds_dates(it)}
     names = [name for name, size in sizes.items() if 2 * size <= len(time)]
     if names and words.select(names).with_columns(time.alias("")).n_unique() >= 4 / 3 * time.n_unique():
         return names
@@ -56,7 +56,7 @@ def label_columns(words: pl.DataFrame, time: pl.Series) -> list[str]:
 
 def _time_likeness(column: pl.Series) -> int:
     named = is_time_name(column.name)
-    if _holds_dates(column):
+    if holds_dates(column):
         return 5 if named else 3
     if not (column.dtype.is_numeric() or column.dtype == pl.String):
         return 0
@@ -68,7 +68,7 @@ def _time_likeness(column: pl.Series) -> int:
     return int(unix)
 
 
-def _holds_dates(column: pl.Series) -> bool:
+def holds_dates(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return column.dtype in (pl.Datetime, pl.Date)
     return _mostly(column, is_date)

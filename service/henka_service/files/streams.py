@@ -74,8 +74,8 @@ def _table_streams(table: Table, joint: bool, only: Collection[str], without: Co
     read = {it.name: read_numbers(table, it, quietly=it.name not in wanted) for it in table.cells}
     words = table.cells.select(it for it in table.cells if read[it.name] is None and it.dtype == pl.String)
     labels = _as_labels(table.cells.select(by or label_columns(words, time)))
-    times = _times(table, time, labels)
-    columns = {name: _usable(table, name, it) for name, it in read.items() if it is not None and name in wanted}
+    times = usable_times(table, time, labels)
+    columns = {name: usable_values(table, name, it) for name, it in read.items() if it is not None and name in wanted}
     columns = {name: it for name, it in columns.items() if not name.startswith(UNNAMED) and not np.isnan(it).all()}
     if not columns:
         raise table.error(f"found no column of numbers beside {shorten(time.name)}")
@@ -92,7 +92,7 @@ def _as_labels(columns: pl.DataFrame) -> pl.DataFrame:
     return columns.with_columns(whole).cast(pl.String, strict=False).fill_null("")
 
 
-def _times(table: Table, column: pl.Series, labels: pl.DataFrame) -> Ints:
+def usable_times(table: Table, column: pl.Series, labels: pl.DataFrame) -> Ints:
     times = read_times(table, column, labels.hash_rows() if labels.width else None)
     unread = times == UNREAD
     if unread.any():
@@ -109,7 +109,7 @@ def _times(table: Table, column: pl.Series, labels: pl.DataFrame) -> Ints:
     return times
 
 
-def _usable(table: Table, name: str, values: Floats) -> Floats:
+def usable_values(table: Table, name: str, values: Floats) -> Floats:
     if not (huge := np.abs(values) > LARGEST_VALUE).any():
         return values
     example = table.example(table.cells[name], huge)
