@@ -51,7 +51,7 @@ def test_the_reference_library_verifies_a_webhook(mock):
     assert [deliver(receiver, each).result for each in (firing, resolved)] == ["delivered"] * 2
     first, last = (standardwebhooks.Webhook(SECRET).verify(each.body, each.headers) for each in mock.received)
     assert first["incident"].keys() >= {"id", "status", "summary", "labels", "count", "url"}
-    assert first["incident"]["url"] == f"https://henka.example.org/v1/incidents/{last['incident']['id']}"
+    assert first["incident"]["url"] == f"https://henka.example.org/?incident={last['incident']['id']}"
     assert (first["incident"]["status"], last["incident"]["status"], len(first["alerts"])) == ("firing", "resolved", 3)
     assert firing.id != resolved.id
 

@@ -30,6 +30,29 @@ def node(tmp_path):
         runner.run(store.close())
 
 
+def surveyed(node):
+    ledger = node.run(Ledger.load(node.dispatch, node.engine.config, None, now()))
+    survey = Survey(node.engine, ledger, Watch(0))
+    while not node.run(survey.advance([])):
+        pass
+    return survey
+
+
+def test_a_slow_look_does_not_hold_up_the_dispatcher(node, monkeypatch):
+    survey, reading = surveyed(node), asyncio.Event()
+
+    async def never(*_):
+        reading.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(node.store, "list_streams", never)
+    monkeypatch.setattr("henka_service.alerting.survey.now", lambda: now() + 2 * MINUTE)
+    assert node.run(survey.advance([]))
+    node.run(reading.wait())
+    assert node.run(survey.advance([]))
+    survey.close()
+
+
 def test_many_streams_get_their_zeros_in_one_commit(node, monkeypatch):
     times, gaps = [now() - 4 * MINUTE + 10_000 * step for step in range(3)], {"gaps": "yes"}
     node.post(
@@ -39,8 +62,7 @@ def test_many_streams_get_their_zeros_in_one_commit(node, monkeypatch):
     )
     commit, commits = node.store.commit, []
     monkeypatch.setattr(node.store, "commit", lambda each: commits.append(each) or commit(each))
-    ledger = node.run(Ledger.load(node.dispatch, node.engine.config, None, now()))
-    node.run(Survey(node.engine, ledger, Watch(0)).advance([]))
+    surveyed(node)
     assert len(commits) == 1
     for name, filler in ("s0", 0), ("s19", 0), ("jobs_total", 7):
         assert {point.raw for point in node.detail(name, **gaps).recent[3:]} == {filler}
@@ -50,11 +72,10 @@ def test_a_silence_and_an_alert_in_the_points_that_were_held_up_are_two_alerts(n
     times, values = signal(706, shift_at=704)
     values[704:] += 1000
     for name, last in ("held_up", 699), ("live", 705):
-        for module in "engine.engine", "alerting.survey":
+        for module in "engine.engine", "alerting.survey", "alerting.roll":
             monkeypatch.setattr(f"henka_service.{module}.now", lambda at=last: int(times[at]) * 1000)
         node.post(columns(name, times, values, slice(0 if name == "held_up" else last, last + 1)))
-    ledger = node.run(Ledger.load(node.dispatch, node.engine.config, None, now()))
-    node.run(Survey(node.engine, ledger, Watch(0)).advance([]))
+    surveyed(node)
     node.post(columns("held_up", times, values, slice(700, None)))
     assert sorted(alert.kind == "silence" for alert in node.alerts()) == [False, True]
 
@@ -72,6 +93,5 @@ def test_a_full_queue_puts_off_zeros_and_not_the_dispatcher(node, monkeypatch):
     times = [now() - 4 * MINUTE + 10_000 * step for step in range(3)]
     node.post({"name": "live", "value": 1}, {"name": "s", "labels": {"gaps": "yes"}, "times": times, "values": [1] * 3})
     monkeypatch.setattr(limits, "QUEUED_POINTS", 0)
-    ledger = node.run(Ledger.load(node.dispatch, node.engine.config, None, now()))
-    node.run(Survey(node.engine, ledger, Watch(0)).advance([]))
+    surveyed(node)
     assert node.health.registry.get_sample_value("henka_overloads_total") == 1

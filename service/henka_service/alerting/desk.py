@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from henka.units import MINUTE
+from henka.units import MINUTE, SECOND
 from henka_service.alerting import grouping
 from henka_service.alerting.budget import SMALL_FLEET, History, strength
 from henka_service.alerting.incident import Hold, Incident, Label, Member, selectable
@@ -36,6 +36,8 @@ class Desk:
         self.route, self.routed = route or Route(), route is not None
         self.census = Census()
         self.changes = Changes()
+        self.put_off: set[str] = set()
+        """The ids of incidents whose first message must not leave yet."""
         self.incidents = dict.fromkeys(incidents)  # An ordered set.
         self.homes = {alert_id: incident for incident in self.incidents for alert_id in incident.members}
         self._due = dict.fromkeys(self.incidents, 0)
@@ -107,6 +109,9 @@ class Desk:
     ) -> Iterator[Event]:
         if incident.notified_at is None:
             if self._waits(incident, _FIRST_QUIET, incident.opened_at, _FIRST_LATEST, now):
+                return
+            if incident.id in self.put_off:
+                self._due[incident] = now + SECOND
                 return
             incident.held = self._reason_to_hold(incident, threshold(), mutes, now)
             if incident.held is None:

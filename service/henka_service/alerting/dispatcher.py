@@ -12,16 +12,12 @@ from henka_service.alerting import records
 from henka_service.alerting.courier import Courier
 from henka_service.alerting.ledger import Ledger
 from henka_service.alerting.mutes import Mute
+from henka_service.alerting.replays import Replays
 from henka_service.alerting.silence import Watch
 from henka_service.alerting.survey import Survey
 from henka_service.engine.engine import Engine
 from henka_service.errors import UnavailableError
-from henka_service.store.dispatch import DispatchStore
-from henka_service.store.dispatch_redis import RedisDispatchStore
-from henka_service.store.dispatch_sqlite import SqliteDispatchStore
-from henka_service.store.protocol import Store
-from henka_service.store.redis import RedisStore
-from henka_service.store.sqlite import SqliteStore
+from henka_service.store.dispatch_beside import dispatch_beside
 from henka_service.times import now
 
 _LEASE = 8 * SECOND
@@ -36,10 +32,11 @@ class Dispatcher:
     """Every server runs one, and the one with the lock works. Nothing is sent until it is committed."""
 
     def __init__(self, engine: Engine, registry: CollectorRegistry, base_url: str | None = None) -> None:
-        self.store = _beside(engine.store)
+        self.store = dispatch_beside(engine.store)
         self._engine, self._own_url = engine, base_url
         self._term: tuple[Ledger, Survey] | None = None
         self._watch: Watch | None = None
+        self._replays = Replays()
         self._mutes: dict[bytes, Mute] = {}
         self._tidied = 0
         self._attempts = Counter("henka_notifications", "Attempts.", ["receiver", "outcome"], registry=registry)
@@ -66,6 +63,7 @@ class Dispatcher:
                     async with asyncio.timeout(0 if is_behind else _REST_SECONDS):
                         await courier.finished.wait()
         finally:
+            self._end_term()
             await courier.close()
             await self.store.close()
 
@@ -77,7 +75,9 @@ class Dispatcher:
         ledger, survey = await self._current_term()
         streams, trimmed = self._engine.store, ledger.cursors
         transitions, cursors = await streams.read_outbox(ledger.cursors, _READ_AT_ONCE)
-        await survey.advance([each.alert for each in transitions])
+        if not await survey.advance([each.alert for each in transitions]):
+            return True
+        await self._replays.hold_back(ledger.pipeline, streams, now())
         for attempt in courier.collect():
             ledger.lanes.settle(attempt, now())
         await asyncio.to_thread(ledger.step, transitions, cursors, await self._read_mutes(), now())
@@ -94,15 +94,21 @@ class Dispatcher:
     async def _current_term(self) -> tuple[Ledger, Survey]:
         config = self._engine.config
         if self._term is None or self._term[0].pipeline.config is not config:
+            self._end_term()
             ledger = await Ledger.load(self.store, config, self.base_url, now())
             self._watch = self._watch or Watch(now())
             self._term = ledger, Survey(self._engine, ledger, self._watch)
-            self._pending.clear()
         return self._term
 
     def _step_down(self, courier: Courier) -> None:
-        self._term = self._watch = None
+        self._end_term()
+        self._watch = None
         courier.recall()
+
+    def _end_term(self) -> None:
+        if self._term:
+            self._term[1].close()
+        self._term = None
         self._pending.clear()
 
     async def _read_mutes(self) -> list[Mute]:
@@ -127,10 +133,3 @@ class Dispatcher:
                 await self.store.trim(table, kept)
             if over := [mute for mute in self._mutes.values() if mute.span.stop < now()]:
                 await self.store.commit({("mutes", mute.id): None for mute in over})
-
-
-def _beside(store: Store) -> DispatchStore:
-    if isinstance(store, RedisStore):
-        return RedisDispatchStore(store.client)
-    assert isinstance(store, SqliteStore)
-    return SqliteDispatchStore(store.path)

@@ -1,11 +1,11 @@
 """Which streams have stopped, judged by how far ingest as a whole has got. The caller brings the time."""
 
-import statistics
-from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from henka.kernel import Flags, Ints
 from henka.units import HOUR, MINUTE, SECOND, WEEK
-from henka_service.config import StreamOptions
 
 FORGOTTEN_AFTER = WEEK
 """A stream silent for this long is taken to be retired, and its alert ends."""
@@ -16,30 +16,33 @@ _REAL_TIME = 5 * MINUTE
 _SENDERS_DELAY = 15 * SECOND
 
 
-class Pulse(NamedTuple):
-    """A stream's signs of life. `newest` is by the points' time, `arrived` by the server's."""
+class Pulses(NamedTuple):
+    """Streams' signs of life, in columns. `newest` is by the points' time, `arrived` by the server's."""
 
-    stream: str
-    newest: int
-    arrived: int
-    cadence: int
-    warm: bool
-    stale: bool
-    options: StreamOptions
+    newest: Ints
+    arrived: Ints
+    cadence: Ints
+    warm: Flags
+    stale: Flags
+    missing_after: Ints
+    """0 where no rule sets it."""
+    filled: Flags
+    """Under `missing: zero`."""
 
-    @property
-    def patience(self) -> int:
-        return self.options.missing_after or max(_MISSED_POINTS * self.cadence, _SHORTEST_SILENCE)
+    def patience(self) -> Ints:
+        return _given_or(self.missing_after, np.maximum(_MISSED_POINTS * self.cadence, _SHORTEST_SILENCE))
 
-    def is_live(self, allowance: int = 0) -> bool:
-        """Whether its points come as they happen, so that their absence means something."""
+    def are_live(self, allowance: int = 0) -> Flags:
+        """Whether their points come as they happen, so that their absence means something."""
         late = self.arrived - self.newest > _REAL_TIME + 4 * self.cadence + allowance
-        return self.arrived > 0 and self.cadence > 0 and not self.stale and not late
+        return (self.arrived > 0) & (self.cadence > 0) & ~self.stale & ~late
 
 
 class Findings(NamedTuple):
-    silent: list[Pulse]
-    zeros: list[tuple[Pulse, range]]
+    """A stream goes by its position in the columns."""
+
+    silent: list[int]
+    zeros: list[tuple[int, range]]
     """The times at which a stream under `missing: zero` should have had a point."""
     last_arrival: int
     stopped_at: int | None
@@ -52,44 +55,38 @@ class Watch:
     def __init__(self, now: int) -> None:
         self._started = self._resumed = now
 
-    def look(self, pulses: Sequence[Pulse], now: int) -> Findings:
+    def look(self, pulses: Pulses, now: int) -> Findings:
+        newest, arrived, filled, patience = pulses.newest, pulses.arrived, pulses.filled, pulses.patience()
         # henka's own zeros arrive too, and must not pass for input.
-        last = max((min(p.arrived, p.newest) if _is_filled(p) else p.arrived for p in pulses), default=0)
-        armed = [p for p in pulses if p.warm and p.is_live() and last - p.arrived < FORGOTTEN_AFTER]
-        usual = statistics.median_low([p.patience for p in armed] or [_SHORTEST_SILENCE])
+        last = int(np.where(filled, np.minimum(arrived, newest), arrived).max(initial=0))
+        armed = pulses.warm & pulses.are_live() & (last - arrived < FORGOTTEN_AFTER)
+        usual = int(np.quantile(patience[armed], 0.5, method="lower")) if armed.any() else _SHORTEST_SILENCE
         if now - last > usual // 2:
             self._resumed = now
-        stopped = armed and self._overdue(last, usual, self._started, now) and now - last < FORGOTTEN_AFTER
+        stopped = armed.any() and _overdue(last, usual, self._started, now) and now - last < FORGOTTEN_AFTER
 
-        lags = sorted(p.arrived - p.newest for p in pulses if last - p.arrived <= usual and not _is_filled(p))
-        lag = max(lags[len(lags) * 9 // 10], 0) if lags else 0
+        lags = np.sort((arrived - newest)[(last - arrived <= usual) & ~filled])
+        lag = max(int(lags[len(lags) * 9 // 10]), 0) if len(lags) else 0
         progress = last - lag
-        silent = [
-            p
-            for p in armed
-            if progress - p.newest > p.patience
-            and self._overdue(p.arrived, p.patience, self._resumed, now)
-            and not _is_filled(p)
-        ]
-        zeros = [
-            (p, gap)
-            for p in pulses
-            if _is_filled(p) and p.is_live(min(lag, HOUR)) and (gap := _gap(p, progress))
-            if p.arrived > self._resumed or now - self._resumed > 2 * p.patience
-        ]
-        return Findings(silent, zeros, last, last + usual if stopped else None)
+        silent = armed & ~filled & (progress - newest > patience) & _overdue(arrived, patience, self._resumed, now)
 
-    @staticmethod
-    def _overdue(arrived: int, patience: int, since: int, now: int) -> bool:
-        """After a break in ingest, a sender gets twice the time to come out of its back-off."""
-        return now - arrived > patience and (arrived > since or now - since > 2 * patience)
+        # A zero makes any real point of its time late, so it stays well behind the rest of ingest.
+        first = newest + pulses.cadence
+        until = progress - _given_or(pulses.missing_after, 2 * pulses.cadence + _SENDERS_DELAY)
+        lacking = filled & pulses.are_live(min(lag, HOUR)) & (first < until)
+        gaps = np.flatnonzero(lacking & _had_time(arrived, patience, self._resumed, now)).tolist()
+        zeros = [(at, range(first[at], until[at], pulses.cadence[at])) for at in gaps]
+        return Findings(np.flatnonzero(silent).tolist(), zeros, last, last + usual if stopped else None)
 
 
-def _is_filled(pulse: Pulse) -> bool:
-    return pulse.options.missing == "zero"
+def _overdue(arrived: Ints | int, patience: Ints | int, since: int, now: int) -> Flags:
+    return np.asarray((now - arrived > patience) & _had_time(arrived, patience, since, now))
 
 
-def _gap(pulse: Pulse, progress: int) -> range:
-    """A zero makes any real point of its time late, so it stays well behind the rest of ingest."""
-    grace = pulse.options.missing_after or 2 * pulse.cadence + _SENDERS_DELAY
-    return range(pulse.newest + pulse.cadence, progress - grace, pulse.cadence)
+def _had_time(arrived: Ints | int, patience: Ints | int, since: int, now: int) -> Flags:
+    """After a break in ingest, a sender gets twice the time to come out of its back-off."""
+    return np.asarray((arrived > since) | (now - since > 2 * patience))
+
+
+def _given_or(given: Ints, otherwise: Ints) -> Ints:
+    return np.where(given > 0, given, otherwise)
