@@ -1,8 +1,11 @@
 """What `henka serve` was told, by option or by HENKA_* variable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from henka_service import limits
+from henka_service.access import Tokens
 
 if TYPE_CHECKING:
     from henka_service.config import Config
@@ -16,8 +19,12 @@ class Options:
     config: Path | None = None
     webhook: str | None = None
     push_scores: str | None = None
-    token: str | None = None
+    tokens: Tokens = field(default_factory=dict)
     no_token: bool = False
+    max_streams: int = limits.STREAMS
+    expire_after: int = limits.IDLE
+    cache_memory: int | None = None
+    keep_alerts: int = limits.ALERTS
 
     def load_config(self) -> "Config":
         import structlog

@@ -21,6 +21,8 @@ class Series(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """What the sender declared. The stream remembers it, so None changes nothing."""
     histogram: str | None = None
     """Set to `x` on `x_sum` and `x_count`, which together feed the stream `x_mean`. `x_sum` itself is not scored."""
+    derived: bool = False
+    """Made by henka, as a histogram's mean or a group. Once a sender uses the name, the stream is the sender's."""
 
     @property
     def id(self) -> str:
@@ -46,6 +48,14 @@ class Series(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
                 raise InputError(
                     f"a label's value can have at most {limits.LABEL_VALUE_LENGTH} characters; {label} has {len(value)}"
                 )
+        if (length := sum(map(len, self.labels)) + sum(map(len, self.labels.values()))) > limits.LABELS_LENGTH:
+            raise InputError(f"a stream's labels can have at most {limits.LABELS_LENGTH} characters, got {length}")
+
+
+def check_spelled(labels: bytes) -> None:
+    """Before they are parsed."""
+    if len(labels) > limits.SPELLED_LABELS_BYTES:
+        raise InputError(f"a stream's labels can take at most {limits.SPELLED_LABELS_BYTES} bytes, got {len(labels)}")
 
 
 def check_name(name: str, what: str) -> None:

@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 import structlog
 from fastapi import FastAPI, Request
-from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from henka_service.api.context import Service
@@ -35,12 +34,12 @@ def create_app(service: Service, *, on_loopback: bool) -> ASGIApp:
         summary="Streaming change detection for metrics. A score of 1 is the alert line.",
         version=version("henka"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
     )
     app.state.service = service
     for router in ROUTERS:
         app.include_router(router)
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     errors = Errors(service.health)
     for kind in Errors.KINDS:
         app.add_exception_handler(kind, errors.answer)

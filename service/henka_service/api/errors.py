@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from henka.errors import InputError
+from henka_service.api.access import needed
 from henka_service.api.context import as_json
 from henka_service.errors import (
     DamagedError,
@@ -40,14 +41,14 @@ class Errors:
         self._health = health
         self._logged_at = 0
 
-    async def answer(self, _: Request, error: Exception) -> Response:
+    async def answer(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             response = as_json({"error": error.detail}, error.status_code)
             response.headers.update(error.headers or {})
             return response
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         response = as_json({"error": _words(error)}, status)
-        self._health.refused.labels(status).inc()
+        self._health.refuse(status, _words(error), of_points=needed(request.method, request.scope["path"]) == "write")
         self._health.store_errors.inc(isinstance(error, StoreError))
         if isinstance(error, UnavailableError):
             response.headers["Retry-After"] = _RETRY_SECONDS

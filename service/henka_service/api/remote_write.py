@@ -18,7 +18,7 @@ async def remote_write(request: Request) -> Response:
     write = await read_write(request)
     faults = unreadable(await (await service_of(request)).engine.ingest(*write.batches))
     if faults:
-        response: Response = PlainTextResponse(f"{len(faults)} invalid samples, the rest are kept: {faults[0]}\n", 400)
+        response: Response = PlainTextResponse(f"{len(faults)} samples refused, the rest are kept: {faults[0]}\n", 400)
     else:
         response = Response(status_code=204)
     # What was skipped on purpose counts as written: 2.0 forbids a 2xx otherwise.

@@ -17,6 +17,8 @@ from henka_service.api import (
     models,
     mutes,
     otlp,
+    overview,
+    page,
     points,
     probes,
     remote_write,
@@ -39,9 +41,11 @@ ROUTERS = [
     marks.router,
     mutes.router,
     why.router,
+    overview.router,
     access.router,
     metrics.router,
     probes.router,
+    page.router,
 ]
 
 DIRECT: dict[str, Callable[[Request], Awaitable[Response]]] = {

@@ -63,7 +63,7 @@ def _listen(options: Options) -> socket.socket:
     try:
         found = socket.getaddrinfo(options.host or None, options.port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
         family, _, _, _, address = min(found)
-        if not (ipaddress.ip_address(address[0]).is_loopback or options.token or options.no_token):
+        if not (ipaddress.ip_address(address[0]).is_loopback or options.tokens or options.no_token):
             raise InputError(
                 f"anyone who can reach {options.host} could read and delete streams:"
                 " set HENKA_TOKEN, or pass --no-token if the network is trusted"

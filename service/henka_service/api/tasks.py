@@ -62,9 +62,15 @@ async def push_scores(service: Service) -> None:
         await service.pusher.run()
 
 
+async def keep_within_bounds(service: Service) -> None:
+    await service.compiled.wait()
+    await service.upkeep.run()
+
+
 TASKS: list[Task] = [
     get_ready,
     reload_on_sighup,
     push_scores,
     dispatch,
+    keep_within_bounds,
 ]

@@ -1,25 +1,33 @@
 """What the routes for other programs' formats share."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from fastapi import Request
 
-from henka_service.api.context import read_body
-from henka_service.engine.cache import compute
+from henka_service import limits
+from henka_service.api.context import service_of
 from henka_service.ingest.batch import Receipt
 from henka_service.ingest.compression import decompress
 
 Decoded = TypeVar("Decoded")
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
-_BYTES_A_POINT = 10_000  # So that only a body that takes milliseconds to decode gets a thread.
+_WORTH_A_THREAD = 2**19
 
 
 async def decoded(request: Request, decode: Callable[[bytes], Decoded], encoding: str | None = None) -> Decoded:
     """`encoding` is taken when the request names none."""
-    body = decompress(await read_body(request), request.headers.get("content-encoding", encoding))
-    return await compute(len(body) // _BYTES_A_POINT, lambda: decode(body))
+    intake = (await service_of(request)).intake
+    sent = await intake.read(request, limits.BODY_BYTES)
+    body = decompress(sent, request.headers.get("content-encoding", encoding))
+    if body is not sent:
+        intake.hold(request.scope, len(body))
+    if len(body) < _WORTH_A_THREAD:
+        return decode(body)
+    async with intake.decoding:
+        return await asyncio.to_thread(decode, body)
 
 
 def content_type(request: Request) -> tuple[str, dict[str, str]]:
@@ -30,10 +38,11 @@ def content_type(request: Request) -> tuple[str, dict[str, str]]:
 
 
 def unreadable(receipt: Receipt) -> list[str]:
-    """Why points were invalid. Only these are the sender's mistake: late and repeated ones come in normal traffic."""
-    return [rejection.detail for rejection in receipt.rejected if rejection.reason == "invalid"]
+    """Why points were refused that the sender should hear of. Late and repeated ones come in normal traffic."""
+    return [rejection.detail for rejection in receipt.rejected if rejection.reason in ("invalid", "stream_limit")]
 
 
 def takes(*media_types: str) -> dict[str, Any]:
     """A route's `openapi_extra`, for a body that is described elsewhere."""
-    return {"requestBody": {"content": {media: {"schema": {"type": "string"}} for media in media_types}}}
+    schemas = {media: {"type": "string"} | ({"format": "binary"} if media == PROTOBUF else {}) for media in media_types}
+    return {"requestBody": {"content": {media: {"schema": schema} for media, schema in schemas.items()}}}

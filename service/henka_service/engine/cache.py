@@ -2,31 +2,35 @@
 
 import asyncio
 import json
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import msgspec
 import numpy as np
 
 from henka.errors import InputError, SnapshotError
-from henka.kernel import Flags, Ints
+from henka.kernel import Bytes, Ints
 from henka.monitor.settings import Settings
 from henka.state import Runs
 from henka_service.engine import kernels
+from henka_service.engine.attached import Attached
 from henka_service.engine.cohort import Cohort, read_header
 from henka_service.engine.directory import Directory
-from henka_service.engine.points import bounds_keeping
+from henka_service.engine.memory import Memory
+from henka_service.engine.points import Verdict, bounds_keeping
 from henka_service.engine.records import About
+from henka_service.engine.room import Room
 from henka_service.store.protocol import VERSION_SIZE, Store, Stored
 
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 200
 _READ_AT_ONCE = 256
-_NOT_REPLAYED = ("arrived", "stale", "quiet", "fired_at")
+_NOT_REPLAYED = ("arrived", "stale", "quiet")
 
 
 async def compute(size: int, work: Callable[[], Result]) -> Result:
@@ -43,38 +47,48 @@ def _read_settings(text: str) -> Settings:
     return Settings(**json.loads(text))
 
 
-class Cache:
+class Cache(Memory):
     """A stream whose version in memory is not the committed one has changes that its next commit must snapshot."""
 
-    def __init__(self, store: Store, directory: Directory, executor: Executor | None) -> None:
-        self.store, self.directory, self.table = store, directory, directory.table
-        self.damaged: dict[int, str] = {}
-        """Why each of these slots could not be read when last tried."""
-        self._executor = executor
-        self._cohorts: list[Cohort] = []
-        self._numbers: dict[tuple[Settings | None, tuple[str, ...]], int] = {}
-
-    def locate(self, slot: int) -> tuple[Cohort, int]:
-        return self._cohorts[self.table["cohort"][slot] - 1], int(self.table["row"][slot])
-
-    def by_cohort(self, slots: Ints) -> Iterator[tuple[Cohort, Flags]]:
-        """The cohorts of those slots that are in memory, each with its share of them."""
-        numbers = self.table["cohort"][slots]
-        return ((self._cohorts[number - 1], numbers == number) for number in sorted(set(numbers.tolist())) if number)
-
-    def evict(self, slots: Ints) -> None:
-        for cohort, own in self.by_cohort(slots):
-            cohort.release(self.table["row"][slots[own]])
-        self.table["cohort"][slots], self.table["settled"][slots] = 0, False
+    def __init__(self, store: Store, directory: Directory, executor: Executor | None, models: Attached) -> None:
+        super().__init__(directory, executor, models)
+        self.store, self.room = store, Room(store)
 
     async def prepare(self, slots: Ints, variables: tuple[str, ...]) -> None:
-        """Have these streams in memory under their settings, but for damaged ones. New ones get these variables."""
-        slots = slots[~self.table["settled"][slots]]
-        for start in range(0, len(slots), _READ_AT_ONCE):
-            some = slots[start : start + _READ_AT_ONCE]
+        """Have these streams in memory under their settings, at the cost of any others. New ones get these variables.
+
+        Damaged streams are left out, and so are new ones past the cap.
+        """
+        self.table["used"][slots] = time.monotonic()
+        unsettled, step = slots[~self.table["settled"][slots]], max(_READ_AT_ONCE // (len(variables) or 1), 1)
+        for start in range(0, len(unsettled), step):
+            some = unsettled[start : start + step]
             absent = some[self.table["cohort"][some] == 0]
             stored = await self.store.read([self.directory.ids[slot] for slot in absent.tolist()], whole=True)
-            await compute(8 * len(some), lambda: self._load(some, absent, stored, variables))  # noqa: B023
+            await self.models.recall(stored.snapshots)
+            refused = await self._past_the_cap(absent, stored, slots)
+            await compute(8 * len(some), partial(self._load, some, absent, stored, variables, refused))
+            self._make_space(slots)
+
+    def excuses(self, slots: Ints) -> Bytes:
+        """The verdict for each of these slots, should it have been left out by `prepare`."""
+        verdicts = np.full(len(slots), Verdict.STREAM_LIMIT, np.uint8)
+        if self.damaged:
+            verdicts[np.isin(slots, list(self.damaged))] = Verdict.DAMAGED
+        return verdicts
+
+    async def _past_the_cap(self, absent: Ints, stored: Stored, in_use: Ints) -> set[int]:
+        columns = zip(absent.tolist(), stored.heads, stored.snapshots, strict=True)
+        if not (new := [slot for slot, head, snapshot in columns if head is None and snapshot is None]):
+            return set()
+        granted = await self.room.grant(
+            len(new),
+            unsaved=lambda: int(np.count_nonzero((self.table["cohort"] != 0) & (self.table["committed"] == 0))),
+            spared=lambda: set(self.directory.identities(in_use)[0]),
+        )
+        if refused := new[granted:]:
+            self.room.refuse(*self.directory.identities(np.array(refused)))
+        return set(refused)
 
     async def catch_up(self, slots: Ints) -> bool:
         """Replay what other servers have added, and say if they had. Drop streams for which the tail is not enough."""
@@ -88,24 +102,28 @@ class Cache:
     def reload(self, slot: int, stored: Stored) -> None:
         slots = np.array([slot])
         self.evict(slots)
-        self._load(slots, slots, stored, ())
+        self.table["used"][slot] = time.monotonic()
+        self._load(slots, slots, stored, (), set())
+        self._make_space(slots)
 
-    def _load(self, slots: Ints, absent: Ints, stored: Stored, variables: tuple[str, ...]) -> None:
+    def _load(self, slots: Ints, absent: Ints, stored: Stored, variables: tuple[str, ...], refused: set[int]) -> None:
         new, snapshots = defaultdict[int, list[int]](list), defaultdict[int, dict[int, bytes]](dict)
         for slot, head, snapshot, about in zip(absent.tolist(), stored.heads, *stored[2:], strict=True):
             self.table["committed"][slot] = version_of(head)
             self.damaged.pop(slot, None)
+            if slot in refused:
+                continue
             if head is None and snapshot is None:
-                new[self._number(self.directory.settings(slot), variables)].append(slot)
+                new[self._wanted(slot, variables)].append(slot)
                 continue
             try:
                 snapshots[self._recognise(slot, snapshot or b"", about or b"")][slot] = snapshot or b""
             except (InputError, msgspec.DecodeError, TypeError) as error:
                 self.damaged[slot] = str(error)
         for number, started in new.items():
-            self._cohorts[number - 1].start(self._place(np.array(started), number))
+            self._cohort(number).start(self._place(np.array(started), number))
         for number, found in snapshots.items():
-            self._cohorts[number - 1].restore(self._place(np.array(list(found)), number), list(found.values()))
+            self._cohort(number).restore(self._place(np.array(list(found)), number), list(found.values()))
         old = np.flatnonzero(np.isin(absent, [slot for found in snapshots.values() for slot in found]))
         for slot in self._replay(absent[old], [stored.heads[at] for at in old], [stored.tails[at] for at in old]):
             self.damaged[slot] = "its snapshot and recent points do not add up to its version"
@@ -115,7 +133,7 @@ class Cache:
         """The number of the cohort that wrote this snapshot."""
         header, series = read_header(snapshot), msgspec.json.decode(about, type=About).series
         number = self._number(_read_settings(header.settings) if header.settings else None, header.variables)
-        if len(snapshot) != (size := self._cohorts[number - 1].snapshot_size):
+        if len(snapshot) != (size := self._cohort(number).snapshot_size):
             raise SnapshotError(f"its snapshot has {len(snapshot)} bytes, and this release writes {size}")
         ours = self.directory.series[slot]
         self.directory.describe(slot, *((ours, series) if self.table["redescribed"][slot] else (series, ours)))
@@ -144,7 +162,9 @@ class Cache:
             cohort.advance(Runs(runs.rows, bounds_keeping(runs.bounds, sound)), points[sound])
 
             # On another type of CPU a replay may decide otherwise. The stored alert is what users were told.
-            cohort.renew(runs.rows[cohort.heads["fired_at"][runs.rows] != targets["fired_at"]])
+            told = targets["fired_at"] | targets["lapsed"]
+            cohort.renew(runs.rows[cohort.heads["fired_at"][runs.rows] != told])
+            cohort.heads["fired_at"][runs.rows] = told
             for field in _NOT_REPLAYED:
                 cohort.heads[field][runs.rows] = targets[field]
             self.table["committed"][slots[own]] = targets["version"]
@@ -156,30 +176,23 @@ class Cache:
         """Move streams to the settings that the configuration and their senders now give them."""
         moves = defaultdict[tuple[int, int], list[int]](list)
         for slot, number in zip(slots.tolist(), self.table["cohort"][slots].tolist(), strict=True):
-            wanted = self._number(self.directory.settings(slot), self._cohorts[number - 1].variables)
+            wanted = self._wanted(slot, self._cohort(number).variables)
             if wanted != number or (self.table["redescribed"][slot] and self.table["committed"][slot]):
                 moves[number, wanted].append(slot)
         for (number, wanted), moving in moves.items():
-            source, source_rows = self._cohorts[number - 1], self.table["row"][moving]
-            self._cohorts[wanted - 1].adopt(self._place(np.array(moving), wanted), source, source_rows)
-            source.release(source_rows)
+            source, source_rows = self._cohort(number), self.table["row"][moving]
+            self._cohort(wanted).adopt(self._place(np.array(moving), wanted), source, source_rows)
+            self._release(number, source_rows)
         self.table["settled"][slots] = True
 
-    def _place(self, slots: Ints, number: int) -> Ints:
-        rows = self._cohorts[number - 1].allocate(len(slots))
-        self.table["cohort"][slots], self.table["row"][slots] = number, rows
-        return rows
-
-    def _number(self, settings: Settings | None, variables: tuple[str, ...]) -> int:
-        if (number := self._numbers.get((settings, variables))) is None:
-            self._cohorts.append(Cohort(settings, variables, self._executor))
-            number = self._numbers[settings, variables] = len(self._cohorts)
-        return number
+    def _wanted(self, slot: int, variables: tuple[str, ...]) -> int:
+        """The number of the cohort that this stream belongs in."""
+        return self._number(self.models.resolve(self.directory.settings(slot, variables), variables), variables)
 
     def replace(self, slot: int, variables: tuple[str, ...]) -> tuple[Cohort, int]:
         """Put a stream that has seen nothing in this one's place, whatever state it is in."""
-        slots, number = np.array([slot]), self._number(self.directory.settings(slot), variables)
+        slots, number = np.array([slot]), self._wanted(slot, variables)
         self.evict(slots)
-        self._cohorts[number - 1].start(self._place(slots, number))
+        self._cohort(number).start(self._place(slots, number))
         self.damaged.pop(slot, None)
         return self.locate(slot)

@@ -61,9 +61,13 @@ class Refusals:
                     f"the time is before the stream's newest point{newest}; send points in order,"
                     f" load history with `henka backfill`, or start again with POST {path}/reset"
                 )
+            case Verdict.STREAM_LIMIT:
+                return self._cache.room.excuse()
             case Verdict.VARIABLES:
                 theirs = _spell(cohort.variables) if cohort else "other variables"
-                return f"the stream takes {theirs}, got {_spell(variables)}; to change that, DELETE {path}"
+                unknown = [name for name in variables if cohort and cohort.variables and name not in cohort.variables]
+                got = f"and has no {', '.join(unknown)}" if unknown else f"got {_spell(variables)}"
+                return f"the stream takes {theirs}, {got}; to change that, DELETE {path}"
         return f"the stream cannot be read: {self._cache.damaged.get(slot)}; start it again with POST {path}/reset"
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,15 +13,22 @@ from henka.state import Runs
 from henka_service.alerts import AlertObject, alert_id
 from henka_service.catalog import StreamSummary, is_stream_id, read_about, summarise
 from henka_service.engine.cache import Cache, version_of
-from henka_service.engine.records import About, head_type
+from henka_service.engine.records import HEAD, About
 from henka_service.engine.refusals import Refusal, Refusals
 from henka_service.engine.scorer import ATTEMPTS, BUSY
 from henka_service.engine.transaction import Transaction
-from henka_service.engine.window import HeldPoint
+from henka_service.engine.window import HeldPoint, Reading, Window, readings
 from henka_service.errors import DamagedError, NotFoundError, UnavailableError
 from henka_service.times import format_time, now
 
 Result = TypeVar("Result")
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """What is usual, in equal slots of the stream's own zone, from midnight and from Monday. Null is not yet seen."""
+
+    day: list[Reading]
+    week: list[Reading]
 
 
 class StreamDetail(StreamSummary, frozen=True):
@@ -32,6 +40,7 @@ class StreamDetail(StreamSummary, frozen=True):
     filtered_by: str | None
     refusal: Refusal | None
     recent: list[HeldPoint]
+    shape: Shape | None
 
 
 class Streams:
@@ -47,6 +56,7 @@ class Streams:
             cohort, row = self._cache.locate(slot)
             status = cohort.fleet.status(np.array([row])) if cohort.fleet else None
             alert = cohort.fleet.open_alert(row) if cohort.fleet else None
+            shape = cohort.fleet and Shape(*(readings(part, cohort.variables) for part in cohort.fleet.shape(row)))
             fired_at, recent = int(cohort.heads["fired_at"][row]), cohort.window(row).readable()
         stored = await self._cache.store.read_alert(alert_id(stream_id, fired_at)) if fired_at else None
         open_alert = stored[0] if stored else None
@@ -56,12 +66,25 @@ class Streams:
         return StreamDetail(
             **msgspec.structs.asdict(summarise(stream_id, about, head)),
             settings=settings and {name.rstrip("_"): value for name, value in settings.items()},
-            alert=open_alert,
+            alert=open_alert if open_alert and open_alert.status == "firing" else None,
             filtered_at=format_time(int(status.filtered_at[0])) if status and status.filtered_at[0] else None,
             filtered_by=status.filtered_by[0] if status else None,
             refusal=self._refusals.latest.get(stream_id),
             recent=recent,
+            shape=shape,
         )
+
+    async def windows(self, stream_ids: Sequence[str]) -> dict[str, Window]:
+        """Each stream's recent points. Those that are gone or cannot be read are left out."""
+        found = {}
+        async with self._lock:
+            for stream_id in stream_ids:
+                with suppress(NotFoundError, DamagedError):
+                    slot, _, _ = await self._open(stream_id)
+                    self._require_readable(slot)
+                    cohort, row = self._cache.locate(slot)
+                    found[stream_id] = cohort.window(row)
+        return found
 
     async def accept(self, stream_id: str) -> AlertObject | None:
         """Take the stream's present level as normal. Return the alert that this resolves, if one was open."""
@@ -98,9 +121,9 @@ class Streams:
         """Start the stream again in memory, remembering only which alert is still to be resolved."""
         cohort, row = self._cache.replace(slot, about.variables)
         self._cache.table["committed"][slot] = version_of(head)
-        if head and len(head) == head_type(cohort.width).itemsize:
+        if head and len(head) >= HEAD.itemsize:
             for field in "fired_at", "quiet", "newest":
-                cohort.heads[field][row] = np.frombuffer(head, head_type(cohort.width))[field][0]
+                cohort.heads[field][row] = np.frombuffer(head, HEAD, 1)[field][0]
         cohort.advance(Runs(np.array([row]), np.zeros(2, np.int64)), np.zeros((0, 1 + cohort.width)))
 
     async def _change(
@@ -130,6 +153,8 @@ class Streams:
             if about is None:
                 raise DamagedError("the stream's name cannot be read; send it a point, then try again")
             slot = directory.enter(about.series)
+        await self._cache.models.refresh()
+        await self._cache.models.recall(stored.snapshots)
         self._cache.reload(slot, stored)
         return slot, about or About(directory.series[slot], (), None), stored.heads[0]
 

@@ -16,7 +16,9 @@ NO_TIME = np.iinfo(np.int64).min
 STALE_BITS = 0x7FF0000000000002
 """The NaN that ends a Prometheus series. Set it through `values.view(np.uint64)`: arithmetic would change it."""
 
-Reason = Literal["invalid", "not_finite", "future", "bad_time", "late", "conflict", "variables", "damaged"]
+Reason = Literal[
+    "invalid", "not_finite", "future", "bad_time", "late", "conflict", "variables", "damaged", "stream_limit"
+]
 
 
 class Rejection(msgspec.Struct, frozen=True, gc=False):

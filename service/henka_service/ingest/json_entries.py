@@ -11,9 +11,9 @@ import numpy as np
 
 from henka.errors import InputError
 from henka_service import limits
-from henka_service.errors import TooLargeError
 from henka_service.ingest.batch import NO_TIME, Batch, Reason, Rejection
-from henka_service.series import Series, Type, check_name
+from henka_service.ingest.sizes import check_count
+from henka_service.series import Series, Type, check_name, check_spelled
 from henka_service.times import parse_time
 
 DIALECT = "json"
@@ -48,6 +48,7 @@ def identify(key: Key) -> Series:
     name, spelled, declared = key
     if declared not in (None, *get_args(Type)):
         raise InputError(f"type must be one of {', '.join(get_args(Type))}, got {_show(declared)}")
+    check_spelled(spelled)
     try:
         labels = msgspec.json.decode(spelled, type=dict[str, str | int | bool] | None) or {}
     except (ValueError, RecursionError):
@@ -78,12 +79,12 @@ def decode(body: bytes) -> list[Batch]:
     for entry in _entries(body):
         listed = entry.get("values") if isinstance(entry, dict) else None
         first, index = index, index + (len(listed) if isinstance(listed, list) else 1)
-        if index > limits.POINTS:
-            raise TooLargeError(f"a request can have at most {limits.POINTS} points; send smaller batches")
+        check_count(index, limits.POINTS, "points")
         try:
             key, times, values = _read_entry(entry)
         except InputError as error:
-            rejected += (Rejection(place, "invalid", str(error)) for place in range(first, index))
+            detail = str(error)
+            rejected += (Rejection(place, "invalid", detail) for place in range(first, index))
             continue
         for place, time, value in zip(range(first, index), times, values, strict=True):
             try:
@@ -96,6 +97,7 @@ def decode(body: bytes) -> list[Batch]:
             found.times.append(moment)
             found.values += numbers
             found.index.append(place)
+    check_count(len(columns), limits.VARIABLE_SETS, "sets of variables")
     batches = [_batch(variables, found) for (_, variables), found in sorted(columns.items())] or [
         _batch((), _Columns())
     ]
@@ -168,7 +170,13 @@ def _read_value(value: object) -> tuple[tuple[str, ...], list[float]]:
         check_name(variable, "a variable's name")
         if not variable.isprintable():
             raise InputError(f"a variable's name must be printable, got {_show(variable)}")
-    return variables, [_read_number(value[variable]) for variable in variables]
+    return variables, [_read_variable(value[variable]) for variable in variables]
+
+
+def _read_variable(value: object) -> float:
+    """Null or NaN is a variable that this point lacks."""
+    is_missing = value is None or value != value or (isinstance(value, str) and value.lower() == "nan")
+    return math.nan if is_missing else _read_number(value)
 
 
 def _read_number(value: object) -> float:

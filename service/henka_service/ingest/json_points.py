@@ -8,10 +8,10 @@ import numpy as np
 from henka.errors import InputError
 from henka.kernel import Floats, Ints
 from henka_service import limits
-from henka_service.errors import TooLargeError
 from henka_service.ingest import json_entries
 from henka_service.ingest.batch import NO_TIME, Batch
 from henka_service.ingest.json_entries import DIALECT, identify, to_milliseconds
+from henka_service.ingest.sizes import check_count, check_json, checked
 
 _NO_LABELS = msgspec.Raw(b"{}")
 
@@ -37,14 +37,20 @@ _ONE = msgspec.json.Decoder(_Entry)
 
 def decode(body: bytes) -> list[Batch]:
     """A batch for each set of variables. Raises `InputError` only if the body as a whole cannot be read."""
-    if len(body) > limits.POINTS and body.count(b'"name"') > limits.POINTS:
-        raise TooLargeError(f"a request can have at most {limits.POINTS} points; send smaller batches")
+    check_json(body)
+    if len(body) > limits.POINTS:
+        check_count(body.count(b'"name"'), limits.POINTS, "points")
+    return checked(_batches(body))
+
+
+def _batches(body: bytes) -> list[Batch]:
     try:
         if b'"points"' in body[:32]:
             return [_columns(_REQUEST.decode(body).points)]
         return [_columns(_LIST.decode(body) if body[:1] == b"[" else [_ONE.decode(body)])]
     except (ValueError, RecursionError):
-        return json_entries.decode(body)
+        pass  # Leaving the handler frees what was decoded so far.
+    return json_entries.decode(body)
 
 
 def _columns(entries: list[_Entry]) -> Batch:

@@ -10,6 +10,7 @@ from henka.errors import InputError
 from henka.units import DAY, HOUR, MINUTE, SECOND
 from henka_service.ingest import line_scanner as scanner
 from henka_service.ingest.batch import NO_TIME, Batch, Rejection
+from henka_service.ingest.sizes import checked
 from henka_service.prometheus.families import series_for
 from henka_service.series import Series, Type
 
@@ -59,7 +60,7 @@ def decode(body: bytes, precision: str = "ns") -> Batch:
         (np.cumsum(opens_line) - 1).tolist(), *kept[:, [scanner.KEY_AT, scanner.KEY_END]].T.tolist(), strict=True
     )
     texts = int(np.count_nonzero(kinds == scanner.TEXT))
-    return Batch(
+    batch = Batch(
         keys=[(heads[line], body[start:end]) for line, start, end in spans],
         identify=_identify,
         dialect="line-protocol",
@@ -69,6 +70,7 @@ def decode(body: bytes, precision: str = "ns") -> Batch:
         rejected=rejected,
         skipped={"text": texts} if texts else None,
     )
+    return checked([batch])[0]
 
 
 def _quote(body: bytes, start: int) -> str:

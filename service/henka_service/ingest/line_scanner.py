@@ -4,8 +4,8 @@ import numpy as np
 
 from henka.kernel import Bytes, Ints, kernel
 from henka_service import limits
-from henka_service.errors import TooLargeError
 from henka_service.ingest.batch import NO_TIME
+from henka_service.ingest.sizes import check_count
 
 LINE_AT, TAGS_END, KEY_AT, KEY_END, VALUE_END, KIND, TIME = range(7)
 """The columns of `scan`. A value starts just after `KEY_END`, and stops before an integer's suffix."""
@@ -134,8 +134,7 @@ def scan(body: bytes) -> Ints:
     room = min(body.count(b"=") + body.count(b"\n") + 2, limits.POINTS + 1)
     rows = np.zeros((room, 7), np.int64)
     count = _scan(np.frombuffer(body + b"\n", np.uint8), rows)
-    if count > limits.POINTS:
-        raise TooLargeError(f"a request can hold at most {limits.POINTS} fields; send smaller batches")
+    check_count(count, limits.POINTS, "fields")
     return rows[:count]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from henka.errors import InputError
 from henka.kernel import Bytes, Flags, Floats, Ints, kernel
 from henka_service import limits
-from henka_service.errors import TooLargeError
+from henka_service.ingest.sizes import check_count
 
 _MOST_PACKED = 16 * limits.POINTS
 
@@ -97,8 +97,8 @@ class Messages:
     def children(self, field: int) -> "Messages":
         """Every message, string or run of bytes that these hold in a field."""
         count = self.count(field)
-        if count > limits.POINTS:  # An entry can be two bytes long, so the limit on bytes does not bound memory.
-            raise TooLargeError(f"a request can hold at most {limits.POINTS} points or series, got {count}")
+        # An entry can be two bytes long, so the limit on bytes does not bound memory.
+        check_count(count, limits.POINTS, "points or series")
         found = np.zeros((count, 4), np.int64)
         if count:
             _scan(self._data, self._starts, self._ends, field << 3 | _DELIMITED, False, found)
@@ -137,8 +137,7 @@ class Messages:
         found = self._last(field, _DELIMITED)
         starts, ends = found[:, _VALUE].copy(), found[:, _END].copy()
         size = int((ends - starts).sum())
-        if size > _MOST_PACKED:
-            raise TooLargeError(f"a request can hold {_MOST_PACKED} bytes of packed numbers, got {size}")
+        check_count(size, _MOST_PACKED, "bytes of packed numbers")
         numbers, bounds = np.empty(size, np.int64), np.zeros(len(self) + 1, np.int64)
         return numbers[: _checked(_unpack(self._data, starts, ends, numbers, bounds))], bounds
 

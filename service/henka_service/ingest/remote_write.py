@@ -12,9 +12,10 @@ from henka.errors import InputError
 from henka_service import limits
 from henka_service.ingest.batch import STALE_BITS, Batch
 from henka_service.ingest.protobuf import Messages
+from henka_service.ingest.sizes import checked
 from henka_service.prometheus.families import FAMILY_TYPES, series_for
 from henka_service.prometheus.messages import TimeSeries
-from henka_service.series import Series
+from henka_service.series import Series, check_spelled
 
 V1, V2 = "prometheus.WriteRequest", "io.prometheus.write.v2.Request"
 
@@ -46,6 +47,7 @@ def decode_v1(body: bytes, types: dict[str, str]) -> Write:
         raise InputError(f"this is a remote write 2.0 body: its Content-Type needs ;proto={V2}")
 
     def describe(key: bytes) -> tuple[dict[str, str], str | None]:
+        check_spelled(key)
         labels = _labels((label.name, label.value) for label in TimeSeries.FromString(key).labels)
         return labels, types.get(labels.get("__name__", ""))
 
@@ -72,6 +74,8 @@ def decode_v2(body: bytes) -> Write:
 
     def describe(key: bytes) -> tuple[dict[str, str], str | None]:
         place = places()[key]
+        if (count := len(key) // 16) > 2 * limits.LABELS:  # Its name and empty labels do not count.
+            raise InputError(f"a stream can have at most {limits.LABELS} labels, got {count - 1}")
         raw = [symbols[reference] for reference in references[bounds[place] : bounds[place + 1]].tolist()]
         if sum(map(len, raw)) > _MOST_LABEL_BYTES:  # Symbols can be repeated, so the body's size does not bound this.
             raise InputError(f"a series' labels can have at most {_MOST_LABEL_BYTES} bytes")
@@ -107,7 +111,7 @@ def _write(series: Messages, keys: list[bytes], describe: Describe, dialect: str
         for part, values in (("count", totals), ("sum", sums)):
             parts = [(key, "gauge" if gauge else part) for key, gauge in zip(owners, gauges, strict=True)]
             batches.append(batch(parts, times=times, values=values, index=index))
-    return Write(batches, len(samples), len(histograms))
+    return Write(checked(batches), len(samples), len(histograms))
 
 
 def _labels(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -7,11 +7,13 @@ from itertools import repeat
 import numpy as np
 
 from henka.errors import InputError
+from henka_service import limits
 from henka_service.ingest.batch import STALE_BITS, Batch
 from henka_service.ingest.otlp import from_json, from_protobuf
 from henka_service.ingest.otlp.naming import attribute_labels, resource_labels, series_for
 from henka_service.ingest.otlp.points import Attributes, Metric, Points
-from henka_service.series import Series
+from henka_service.ingest.sizes import check_count, check_json, checked
+from henka_service.series import Series, check_spelled
 
 _NO_RECORDED_VALUE = 1
 
@@ -21,6 +23,7 @@ def decode_protobuf(body: bytes) -> list[Batch]:
 
 
 def decode_json(body: bytes) -> list[Batch]:
+    check_json(body)
     return _batches(from_json.read(body), from_json.attributes, "otlp-json")
 
 
@@ -28,6 +31,7 @@ def _batches(kinds: Iterable[Points], attributes: Callable[[bytes, str], Attribu
     @cache  # Faults too: a large resource may be shared by every point.
     def read_resource(raw: bytes) -> dict[str, str] | str:
         try:
+            check_spelled(raw)
             labels = resource_labels(attributes(raw, "resource"))
             Series("resource", labels).check()
         except InputError as error:
@@ -40,10 +44,12 @@ def _batches(kinds: Iterable[Points], attributes: Callable[[bytes, str], Attribu
         metric, raw, part = key
         if isinstance(resource := read_resource(metric.resource), str):
             raise InputError(resource)
+        check_spelled(raw)
         return series_for(metric, part, resource | attribute_labels(attributes(raw, metric.kind)))
 
     batches, seen = [], 0
     for points in kinds:
+        check_count(seen + len(points.metrics), limits.POINTS, "points")
         times, index = points.nanoseconds // 1_000_000, seen + np.arange(len(points.metrics))
         for part, values in points.columns.items():
             values.view(np.uint64)[points.flags & _NO_RECORDED_VALUE != 0] = STALE_BITS
@@ -54,4 +60,4 @@ def _batches(kinds: Iterable[Points], attributes: Callable[[bytes, str], Attribu
                 Batch(keys=keys, identify=identify, dialect=dialect, times=times, values=values, index=index)
             )
         seen += len(index)
-    return batches
+    return checked(batches)

@@ -1,0 +1,72 @@
+"""The cap on streams."""
+
+import pytest
+
+from henka.units import SECOND
+from henka_service.engine.room import find_explosion
+from henka_service.series import Series
+from tests.limits.sending import STALE, pods, stored
+from tests.service.helpers import START
+
+
+@pytest.fixture
+def capped(start):
+    def begin(most):
+        node = start()
+        node.engine.cache.room.most = most
+        return node
+
+    return begin
+
+
+def test_the_cap_holds_across_servers_and_known_streams_keep_scoring(capped):
+    first, second = capped(300), capped(300)
+    assert first.ingest(*pods("load", range(20))).accepted == 20
+    receipt = second.ingest(*pods("requests", range(600)))
+    assert (receipt.accepted, len(receipt.rejected)) == (280, 320)
+    assert {each.reason for each in receipt.rejected} == {"stream_limit"}
+    assert first.ingest(*pods("other", [1])).accepted == 0
+    for step, node in enumerate((first, second, capped(300)), 1):
+        assert node.ingest(*pods("load", range(20), step), *pods("requests", range(600), step)).accepted == 300
+    assert len(stored(first)) == 300
+
+
+def test_an_innocent_stream_is_told_which_label_exploded(capped):
+    capped(100).ingest(*pods("load", range(10)))
+    capped(100).ingest(*[(Series("hits", {"code": str(n % 3), "user": str(n)}), [START + 60], [1]) for n in range(90)])
+    (rejection,) = capped(100).ingest(*pods("innocent", [0])).rejected
+    assert "limit of 100 streams" in rejection.detail
+    assert "hits, whose label user has" in rejection.detail
+
+
+def test_a_metric_with_no_varying_label_is_named_alone():
+    assert find_explosion([Series("a", {"job": "x"})]) == ("a", None, 1)
+
+
+def test_the_streams_that_ended_first_make_way_and_no_others(capped, wait):
+    node = capped(6)
+    node.ingest(*pods("load", range(6)))
+    for pod in 4, 1, 2:
+        wait(SECOND)
+        node.ingest(*pods("load", [pod], 1, STALE))
+    assert capped(6).ingest(*pods("new", [0])).accepted == 1
+    assert {pod for name, pod in stored(node) if name == "load"} == set("01235")
+    # Pod 1 returns in the very batch that needs its place.
+    receipt = capped(6).ingest(*pods("new", [1, 2]), *pods("load", [1], 2))
+    assert (receipt.accepted, len(receipt.rejected)) == (2, 1)
+    assert node.detail("load", job="a", pod="1").points == 2
+    assert {pod for name, pod in stored(node) if name == "load"} == set("0135")
+
+
+def test_deleting_a_stream_frees_its_place_at_once(capped):
+    node = capped(1)
+    assert node.ingest(*pods("load", [0, 1])).accepted == 1
+    node.run(node.engine.delete(Series("load", {"job": "a", "pod": "0"}).id))
+    assert node.ingest(*pods("load", [1])).accepted == 1
+
+
+def test_a_backfill_is_capped_too(capped):
+    node = capped(3)
+    receipt = node.backfill(*pods("load", range(5)))
+    assert (receipt.accepted, [each.reason for each in receipt.rejected]) == (3, ["stream_limit"] * 2)
+    assert len(stored(node)) == 3
