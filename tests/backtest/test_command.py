@@ -8,6 +8,7 @@ import pytest
 from henka.monitor.fleet import Fleet
 from henka.monitor.settings import Settings
 from henka.state import Runs
+from henka.fitted import Model
 from henka_service.backtest import replay
 from tests.backtest.history import POINTS, START, alerts, backtest, configured, noisy, stamp, write
 
@@ -106,10 +107,34 @@ def test_joint_makes_a_file_one_stream(tmp_path):
     assert written["score"][900] >= 1
 
 
-def test_joint_warns_that_a_counter_is_not_scored_as_its_rate(tmp_path):
-    path = write(tmp_path / "web.csv", {"cpu": noisy(0), "requests_total": noisy(1).cumsum()})
-    assert "as gauges, not rates: 'requests_total'" in backtest(path, "--joint").stderr
-    assert "warning" not in backtest(path, "--joint", "--column", "cpu").stderr
+def test_joint_scores_a_counter_as_its_rate_and_an_empty_cell_as_missing(tmp_path):
+    cpu = pl.Series(noisy(0)).scatter(range(800, 820), None)
+    path = write(tmp_path / "web.csv", {"cpu": cpu, "requests_total": noisy(1).cumsum()})
+    assert alerts(path, "--joint", "--scores", tmp_path / "scores.csv") == []
+    written = pl.read_csv(tmp_path / "scores.csv", infer_schema_length=None)
+    assert written["value.cpu"].to_list() == cpu.to_list()
+    np.testing.assert_allclose(written["value.requests_total"][1:], noisy(1)[1:] / 60)
+    assert written["score"][800:820].null_count() == 0
+
+
+def test_a_group_says_what_it_lacks(tmp_path):
+    groups = [{"name": "pair", "variables": {"a": "a", "b": "b"}}, {"name": "idle", "variables": {"c": "c"}}]
+    said = backtest(write(tmp_path / "a.csv", {"a": noisy(0, points=9)}), *configured(tmp_path, groups=groups)).stderr
+    assert "pair: b is missing" in said
+    assert "the group idle has no members" in said
+
+
+def test_a_model_that_is_not_given_or_does_not_fit_is_named(tmp_path):
+    path, config = (
+        write(tmp_path / "a.csv", {"a": noisy(0, points=9)}),
+        configured(tmp_path, rules=[{"match": "a", "model": "m"}]),
+    )
+    (tmp_path / "m.npz").write_bytes(Model("gaussian").fit({"x": noisy(0), "y": noisy(1)}).to_bytes())
+    assert "add --model m=FILE" in backtest(path, *config).stderr
+    assert "the model m, which does not fit" in backtest(path, *config, "--model", tmp_path / "m.npz").stderr
+    assert (
+        "no rule attaches a model named n" in backtest(path, *config, "--model", f"n={tmp_path}/m.npz", exits=2).stderr
+    )
 
 
 def test_a_wait_for_the_compiler_is_announced_once(data, monkeypatch):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from henka_service.times import format_time, now
-from tests.backtest.history import POINTS, alerts, backtest, noisy
+from tests.backtest.history import POINTS, alerts, backtest, configured, noisy
 from tests.ingest import prompb
 from tests.stack import programs
 
@@ -25,6 +25,16 @@ def test_a_selector_gives_the_alerts_that_a_file_of_its_samples_gives(url, tmp_p
     found = alerts("--prometheus", url, "--query", "cpu", "--since", "2d")
     assert [it["labels"] for it in found] == [{"host": "a"}]
     assert found == alerts(tmp_path / "cpu.csv")
+
+
+def test_a_group_is_joined_from_prometheus_as_from_a_file(url, tmp_path):
+    config = configured(tmp_path, groups=[{"name": "both", "variables": {it: f'cpu{{host="{it}"}}' for it in COLUMNS}}])
+    pl.DataFrame({"time": TIMES} | COLUMNS).write_csv(tmp_path / "both.csv")
+    found = [
+        it for it in alerts("--prometheus", url, "--query", "cpu", "--since", "2d", *config) if it["name"] == "both"
+    ]
+    assert found
+    assert found == alerts(tmp_path / "both.csv", "--joint")
 
 
 def test_an_expression_is_a_stream_named_by_it(url):

@@ -91,6 +91,16 @@ def test_the_type_comes_from_a_rule_then_the_sender_then_the_suffix(write, name,
         ("rules:\n- match: a\n  for: 1m\n  for: 2m", "line 4: not valid YAML: the key for is given twice"),
         ("rules:\n\t- match: a", "line 2: not valid YAML"),
         ("groups:\n- {name: a, variables: {x: y}, setp: 1m}", "groups[0].setp: unknown key; did you mean step?"),
+        ("groups:\n- name: a\n  variables: {x: y}\n  derived: {z: x / w}", "groups[0]: derived z uses w, which"),
+        ("groups:\n- name: a\n  variables: {x: y}\n  derived: {z: x.real}", "line 4: groups[0].derived.z: cannot"),
+        ("groups: [{name: a, variables: {x: y}, derived: {x: x + 1}}]", "x is both a variable and derived"),
+        ("groups: [{name: a, variables: {x: 'rate(y)'}}]", "groups[0].variables.x: expected a selector"),
+        ("groups: [{name: a, variables: {x: y}, step: 0}]", "step must be at least 1s"),
+        ("groups: [{name: a, variables: {x: y}, wait: 30s}]", "wait must be from 2 to 120 times the step"),
+        ("groups: [{name: a, variables: {x: y}, by: [__name__]}]", "by cannot hold __name__"),
+        ("groups: [{name: a, variables: {x: y}}, {name: a, variables: {x: z}}]", "2 groups are named 'a'"),
+        (f"groups: [{{name: a, variables: {dict.fromkeys(map(str, range(65)), 'y')}}}]", "at most 64 variables"),
+        ("rules: [{match: a, model: [b]}]", "rules[0].model: expected the name of an uploaded model"),
         ("routes:\n- budget: lots", "line 2: routes[0].budget: expected none, or a count"),
         ("routes: [{name: a}, {name: a}]", "2 routes are named 'a'"),
         ("routes:\n- receivers: [{email: {}}]", "routes[0].receivers[0]: expected one of webhook,"),
@@ -145,7 +155,7 @@ routes: [{receivers: [{webhook: {url: "https://example.org/hook", secret: "${NOT
 """
     result = CliRunner().invoke(app, ["check-config", str(write(text))])
     assert result.exit_code == 0
-    assert "does not join streams yet" in result.stderr
+    assert "1 group" in result.stdout
     assert "NOT_SET" in result.stderr
     result = CliRunner().invoke(app, ["check-config", str(write("rules: [{match: a, x: 1}]"))])
     assert (result.exit_code, "rules[0].x" in result.stderr) == (2, True)

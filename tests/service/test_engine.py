@@ -42,7 +42,7 @@ def test_bad_points_are_rejected_by_index_and_the_rest_kept(start):
         point(60, {"a": 1}),
         point(60, {"a": 1, "c": 2}, "pump"),
         point(61, {"b": 2, "a": 1}, "pump"),
-        point(62, {"b": math.nan, "a": 1}, "pump"),
+        point(62, {"b": math.inf, "a": 1}, "pump"),
         point(1, name=""),
         point(1, labels={"a": ["b"]}),
         point(1, labels={str(number): "v" for number in range(limits.LABELS + 1)}),
@@ -54,7 +54,7 @@ def test_bad_points_are_rejected_by_index_and_the_rest_kept(start):
     ]
     assert [index for index, _ in reasons(receipt)] == [3, *range(5, 15), *range(16, 20)]
     assert "a, b" in receipt.rejected[10].detail
-    assert "a, c" in receipt.rejected[10].detail
+    assert "has no c" in receipt.rejected[10].detail
     assert [score.index for score in receipt.scores] == [0, 1, 15]
     assert node.detail("x").refusal.reason == "variables"
     assert node.health.registry.get_sample_value("henka_points_rejected_total", {"reason": "not_finite"}) == 6
@@ -195,8 +195,8 @@ def test_a_request_that_raises_fails_no_other_in_its_batch(start, run):
 
 
 def test_a_point_with_no_time_is_not_stored_twice_for_another_requests_fault(start, run):
-    node, broken = start(), batch_of((Series("broken"), [1], [1]))
-    broken.identify, broken.variables = lambda key: 1 / 0, ("scored later",)
+    node, (broken,) = start(), json_points.decode(b'{"name": "broken", "time": 1, "value": {"scored later": 1}}')
+    node.engine.observers.append(lambda scored: scored.variables and 1 / 0)
     (untimed,) = json_points.decode(b'{"name": "y", "value": 1}')
 
     async def at_once():

@@ -57,3 +57,18 @@ def test_a_count_with_no_sum_has_no_mean(start):
     node = start()
     node.ingest((COUNT, [1, 2], [1, 2]))
     assert list(node.streams()) == ["t_count"]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_senders_own_mean_is_left_to_it(start, is_first):
+    for time in range(1, 6):
+        requests = [[(Series("t_mean"), [time], [-1])], [(SUM, [time], [6 * time]), (COUNT, [time], [2 * time])]]
+        for request in requests if is_first else requests[::-1]:
+            assert start().ingest(*request).accepted == len(request)
+    assert [held.raw for held in start().detail("t_mean").recent] == [-1] * 5
+
+
+def test_a_rule_can_ignore_the_mean(start):
+    node = start(rules=[{"match": "t_mean", "ignore": True}])
+    node.ingest((SUM, [1, 2], [1, 2]), (COUNT, [1, 2], [1, 2]))
+    assert list(node.streams()) == ["t_count"]

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from henka.kernel import Floats, Ints
-from henka.monitor.fleet import Fleet
 from henka_service.catalog import Group, peaks
 from henka_service.engine.records import BAND, About
 from henka_service.series import Series
@@ -27,7 +26,6 @@ FAMILIES = {
 
 _RESERVED = frozenset({"metric", "detector", "variable", "henka_stream", "le", "quantile"})
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-_DETECTORS = [f',detector="{name}"}} '.encode() for name in Fleet.detectors]
 
 
 def exported_labels(series: Series) -> dict[str, str]:
@@ -87,8 +85,8 @@ class Scrape:
         scores = peaks(heads)
         self._write("score", labels, scores[:, 0])
         self._write("alerting", labels, is_alerting[is_live].astype(np.int64))
-        for column, detector in enumerate(_DETECTORS, 1):
-            self._write("detector_score", labels, scores[:, column], detector)
+        for column, detector in enumerate(abouts[0].detectors, 1):
+            self._write("detector_score", labels, scores[:, column], f',detector="{detector}"}} '.encode())
         if any(about.variables for about in abouts):
             labels = [each for own, about in zip(labels, abouts, strict=True) for each in _by_variable(own, about)]
         for part, family in enumerate(BAND):

@@ -4,30 +4,31 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 
 from henka.errors import InputError
-from henka_service.api.context import as_json, read_body, service_of
+from henka_service.api.context import as_json, service_of
 from henka_service.api.reference import answers, json_content
-from henka_service.engine.cache import compute
+from henka_service.api.wire import decoded
 from henka_service.ingest import json_points
 from henka_service.ingest.batch import PointScore, Rejection
-from henka_service.ingest.compression import decompress
 from henka_service.series import Type
 
 router = APIRouter(tags=["points"])
 
-_BYTES_A_POINT = 2000  # So that only a body that takes milliseconds to decode gets a thread.
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Point(msgspec.Struct, kw_only=True):
-    """One `value`, or `values` with their `times`. A time is RFC 3339, or Unix seconds or milliseconds."""
+    """One `value`, or `values` with their `times`. A time is RFC 3339, or Unix seconds or milliseconds.
+
+    A vector stream's first point names its variables. One that is null, or left out later, is missing.
+    """
 
     name: str
     labels: dict[str, str] = {}
     type: Type | None = None
     time: float | str | None = None
-    value: float | dict[str, float] | None = None
+    value: float | dict[str, float | None] | None = None
     times: list[float | str] | None = None
-    values: list[float | dict[str, float]] | None = None
+    values: list[float | dict[str, float | None]] | None = None
 
 
 class Points(msgspec.Struct):
@@ -69,10 +70,7 @@ _PARTLY = {"accepted": 3, "duplicate": 0, "rejected": [{"index": 1, "reason": "l
 async def post_points(request: Request) -> Response:
     """Score and store points. The answer comes once they are committed; repeating timed points changes nothing."""
     wants_scores = _wants_scores(request)
-    body = await read_body(request)
-    if encoding := request.headers.get("content-encoding"):
-        body = decompress(body, encoding)
-    batches = await compute(len(body) // _BYTES_A_POINT, lambda: json_points.decode(body))
+    batches = await decoded(request, json_points.decode)
     receipt = await (await service_of(request)).engine.ingest(*batches, scores=wants_scores)
     scores = receipt.scores if wants_scores else None
     answer = Answer(receipt.accepted, receipt.duplicate, receipt.rejected, receipt.skipped or None, scores)

@@ -4,18 +4,25 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from henka.errors import InputError
 from henka_service import console, limits, times
+from henka_service.backfill.bundles import bundles
 from henka_service.backfill.upload import Upload, pack
+from henka_service.config import Config
+from henka_service.engine.means import mean_of
 from henka_service.prometheus import groups, streams
+from henka_service.prometheus.families import series_for
 from henka_service.prometheus.messages import HEADERS, encode_labels, encode_request, encode_samples
 from henka_service.prometheus.query import History, Labels, Prometheus, is_selector
 from henka_service.series import Series
 
 
 class FromPrometheus:
-    def __init__(self, source: Prometheus, selector: str, span: int, seen_within: int, labels: Labels) -> None:
+    def __init__(
+        self, source: Prometheus, selector: str, span: int, seen_within: int, labels: Labels, joined: Config
+    ) -> None:
         if not is_selector(selector):
             raise InputError(f'--query must be a selector, such as {{job="node"}}, with no function; got {selector!r}')
         self._source, self._start, self._labels = source, times.now() - span, labels
@@ -25,11 +32,16 @@ class FromPrometheus:
             raise streams.nothing_found(source, selector)
         self._series = {_id(each): each for each in found}
         self.ids: Collection[str] = self._series.keys()
+        self._bundles = bundles({key: self._feeds(each) for key, each in self._series.items()}, joined)
         if added := self._labelled({}):
             console.say("adding the labels " + ", ".join(f"{name}={value}" for name, value in sorted(added.items())))
 
     def uploads(self, wanted: Collection[str]) -> Iterator[Upload]:
-        series = [self._series[each] for each in wanted]
+        bundled, left = {each for bundle in self._bundles for each in bundle}, set(wanted)
+        for bundle in self._bundles:
+            if finishes := [each for each in bundle if each in left]:
+                yield from self._bundle_uploads([self._series[each] for each in bundle], finishes)
+        series = [self._series[each] for each in wanted if each not in bundled]
         for selector, members in streams.in_groups(series, times.now() - self._start):
             # Read up to this moment, not up to the start of the run: the server holds only its last few live points.
             found = streams.read_group(self._source, selector, members, self._start, times.now())
@@ -37,6 +49,24 @@ class FromPrometheus:
             for packed in packs:
                 histories = [history for together in packed for history in together]
                 yield self._upload(histories, [_id(each) for each in members] if packed is packs[-1] else [])
+
+    def _bundle_uploads(self, series: list[Labels], finishes: list[str]) -> Iterator[Upload]:
+        """Members too long for one request go whole first, and then together, cut to what fits."""
+        end = times.now()
+        parts = streams.in_groups(series, end - self._start)
+        found = [each for part in parts for each in streams.read_group(self._source, *part, self._start, end)]
+        if _points(found) > limits.POINTS:
+            yield from (self._upload(together, []) for together in _together(found))
+        yield self._upload(_newest(found, "a group's members"), finishes)
+
+    def _feeds(self, labels: Labels) -> list[Series]:
+        """The streams that a series reaches. A histogram's halves go wherever either does, for their mean."""
+        series = series_for(self._labelled(labels), self._types.get(labels["__name__"]))
+        if isinstance(series, str):
+            return []
+        if not series.histogram:
+            return [series]
+        return [mean_of(series), *(replace(series, name=f"{series.histogram}_{half}") for half in ("sum", "count"))]
 
     def _upload(self, histories: list[History], finishes: list[str]) -> Upload:
         series = [encode_labels(self._labelled(each.labels)) + encode_samples(*each[1:]) for each in histories]
@@ -54,12 +84,15 @@ def _together(found: list[History]) -> Iterator[list[History]]:
     families = defaultdict(list)
     for history in found:
         families[_id(history.labels | {"__name__": groups.family(history.labels)})].append(history)
-    for histories in families.values():
-        if _points(histories) > limits.POINTS:
-            console.warn(f"{histories[0].labels['__name__']}: only the newest {limits.POINTS:,} points are sent")
-            cut = np.sort(np.concatenate([each.times for each in histories]))[-limits.POINTS - 1]
-            histories = [History(labels, at[at > cut], values[at > cut]) for labels, at, values in histories]
-        yield histories
+    return (_newest(histories, histories[0].labels["__name__"]) for histories in families.values())
+
+
+def _newest(histories: list[History], what: str) -> list[History]:
+    if _points(histories) <= limits.POINTS:
+        return histories
+    console.warn(f"{what}: only the newest {limits.POINTS:,} points are sent")
+    cut = np.sort(np.concatenate([each.times for each in histories]))[-limits.POINTS - 1]
+    return [History(labels, at[at > cut], values[at > cut]) for labels, at, values in histories]
 
 
 def _points(histories: list[History]) -> int:

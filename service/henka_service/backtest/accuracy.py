@@ -56,7 +56,7 @@ def recommend(results: Mapping[str, Accuracy], current: str) -> str:
 
 def _with_false_alerts(jobs: Sequence[Job], rate: str) -> list[Job]:
     changed = {settings: replace(settings, false_alerts=rate) for settings in {job.settings for job in jobs}}
-    return [Job(job.stream, changed[job.settings]) for job in jobs]
+    return [job._replace(settings=changed[job.settings]) for job in jobs]
 
 
 def _per_millisecond(rate: str) -> float:

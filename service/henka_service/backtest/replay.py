@@ -2,25 +2,29 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from henka.errors import InputError
+from henka.fitted import Model
 from henka.kernel import Ints
 from henka.monitor.alert import Alert
 from henka.monitor.fleet import Fleet
 from henka.monitor.scores import Scores
 from henka.monitor.settings import Settings
 from henka.state import Runs
+from henka_service.backtest.models import Attacher
 from henka_service.config import Config
-from henka_service.config.model import COUNTER_SUFFIXES
+from henka_service.engine.points import covers, widen
+from henka_service.files.names import spell
 from henka_service.files.stream import Stream, sort_and_join
 from henka_service.files.table import Warn, counted, listing
-from henka_service.series import Series
+from henka_service.groups.history import joined
 
 BATCH_VALUES = 250_000
 """Scores and working memory are held for about this many values at a time."""
@@ -30,6 +34,7 @@ _MOST_STREAMS = 1024
 class Job(NamedTuple):
     stream: Stream
     settings: Settings
+    model: Model | None = None
 
 
 class Outcome(NamedTuple):
@@ -55,28 +60,47 @@ class Scored(NamedTuple):
     scores: Scores
 
 
-def plan(streams: Sequence[Stream], config: Config, warn: Warn) -> list[Job]:
-    """Apply the rules: leave out what they ignore, drop the labels that they drop, and give each stream settings."""
+def plan(streams: Sequence[Stream], config: Config, warn: Warn, models: Mapping[str, Model] | None = None) -> list[Job]:
+    """Do as the service would: apply the rules, join the groups, and give each stream its settings and its model."""
     kept = []
     for stream in streams:
-        series = stream.series
-        options = config.options_for(series.selectable)
+        options = config.options_for(stream.series.selectable)
         if not options.ignored:
-            labels = {label: value for label, value in series.labels.items() if label not in options.drop_labels}
-            kept.append(replace(stream, series=Series(series.name, labels, series.type)))
+            labels = {label: value for label, value in stream.series.labels.items() if label not in options.drop_labels}
+            kept.append(replace(stream, series=msgspec.structs.replace(stream.series, labels=labels)))
+            config.check_not_a_group(kept[-1].series)
     if not kept:
         raise InputError("the configuration's rules ignore every stream")
     if len(kept) < len(streams):
         warn(f"the rules ignore {counted(len(streams) - len(kept), 'stream')}")
-    joined = sort_and_join(kept, "after drop_labels", warn)
-    jobs = [Job(it, config.settings_for(it.series.selectable, it.series.type)) for it in joined]
-    gauges = {name for job in jobs if job.settings.type == "gauge" for name in job.stream.variables}
-    if counters := sorted(name for name in gauges if name.endswith(COUNTER_SUFFIXES)):
-        warn(
-            "a vector stream's variables share one type, so these are scored as gauges, not rates:"
-            f" {listing(counters)}; leave counters out with --column, or give their rates"
-        )
+    sent = {stream.series.id for stream in kept if not stream.series.derived}
+    kept = [stream for stream in kept if not (stream.series.derived and stream.series.id in sent)]
+    kept = sort_and_join(_with_one_set_of_variables(kept, warn), "after drop_labels", warn)
+    attacher, jobs = Attacher(models or {}, config, warn), []
+    for stream in [*kept, *joined(kept, config, warn)]:
+        series = stream.series
+        if series.name != f"{series.histogram}_sum" or not series.histogram:
+            settings = config.settings_for(series.selectable, series.type, stream.variables)
+            jobs.append(Job(stream, *attacher.attach(settings, stream.variables)))
+    if not jobs:
+        raise InputError("a histogram's _sum is not scored; read its _count too, for their mean")
     return jobs
+
+
+def _with_one_set_of_variables(streams: Sequence[Stream], warn: Warn) -> Iterator[Stream]:
+    """A stream's earliest point names its variables. Later ones may leave some out, and cannot add any."""
+    named: dict[str, tuple[str, ...]] = {}
+    for stream in sorted(streams, key=lambda it: int(it.times[0])):
+        named.setdefault(stream.series.id, stream.variables)
+    for stream in streams:
+        if covers(variables := named[stream.series.id], stream.variables):
+            yield replace(stream, values=widen(stream.values, stream.variables, variables), variables=variables)
+        else:
+            unknown = listing(sorted(set(stream.variables) - set(variables))) if stream.variables else "a plain number"
+            warn(
+                f"skipped {counted(len(stream.times), 'point')} of {spell(stream.series)} with {unknown}:"
+                f" its first point has {listing(variables) if variables else 'one number'}"
+            )
 
 
 def replay(
@@ -93,7 +117,7 @@ def replay(
     outcomes = {}
     with ThreadPoolExecutor(threads) as executor:
         for (settings, variables), positions in alike.items():
-            fleet = Fleet(settings, variables, executor)
+            fleet = Fleet(settings, variables, executor, jobs[positions[0]].model)
             for cohort in _cohorts(jobs, positions, fewest=4 * threads):
                 changes: list[list[tuple[int, Alert]]] = [[] for _ in cohort]
                 for rows, batch in _score(fleet, [jobs[position].stream for position in cohort]):

@@ -32,7 +32,7 @@ def from_prometheus(url: str, query: str, since: str, step: str | None) -> list[
     end = now()
     start, every = end - _duration("--since", since), None if step is None else _duration("--step", step)
     with Prometheus(url) as source, console.progress("Querying") as progress:
-        found = streams(source, query, max(start, 0), end, every, progress)
+        found = streams(source, query, max(start, 0), end, every, progress, sums=True)
         usable = ((it, np.abs(it.values) <= LARGEST_VALUE) for it in found)
         return [Stream(it.series, it.times[kept], it.values[kept, None]) for it, kept in usable if kept.any()]
 

@@ -48,19 +48,21 @@ def backfill(
 
     from henka.units import parse_duration
     from henka_service import console
+    from henka_service.backfill.bundles import server_groups
     from henka_service.backfill.checkpoint import Checkpoint
     from henka_service.backfill.run import check_server, run
     from henka_service.prometheus.remote import Remote
 
     with Remote(server, os.environ.get("HENKA_TOKEN")) as henka:
         check_server(henka)
+        groups = server_groups(henka)
         if prometheus and query:
             from henka_service.backfill.from_prometheus import FromPrometheus
             from henka_service.prometheus.query import Prometheus
 
             with Prometheus(prometheus) as source:
                 spans = parse_duration(since), parse_duration(seen_within or since)
-                history = FromPrometheus(source, query, *spans, labels)
+                history = FromPrometheus(source, query, *spans, labels, groups)
                 run(history, henka, Checkpoint(henka.url, labels, source.url, query, spans), rate)
         elif files:
             from henka_service.backfill.from_files import FromFiles
@@ -79,7 +81,7 @@ def backfill(
             )
             streams = read_streams(files, spelling, console.warn, joint=joint, only=columns or ())
             versions = [(str(path.resolve()), path.stat().st_mtime_ns) for path in files]
-            run(FromFiles(streams, labels), henka, Checkpoint(henka.url, labels, versions, spelling), rate)
+            run(FromFiles(streams, labels, groups), henka, Checkpoint(henka.url, labels, versions, spelling), rate)
 
 
 def _label(given: str) -> tuple[str, str]:

@@ -15,5 +15,7 @@ def check_config(file: Annotated[Path, typer.Argument(help="The configuration fi
     absent = [f"the environment variable {name} is not set here; henka serve needs it" for name in dict.fromkeys(unset)]
     for warning in absent + config.warnings:
         typer.echo(f"warning: {warning}", err=True)
-    counts = {"rule": len(config.rules), "route": len(config.routes)}
+    counts = {"rule": len(config.rules), "route": len(config.routes)} | (
+        {"group": len(config.groups)} if config.groups else {}
+    )
     typer.echo(f"{file} is valid: " + ", ".join(f"{n} {word}{'s' * (n != 1)}" for word, n in counts.items()))

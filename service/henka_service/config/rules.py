@@ -58,6 +58,8 @@ class Rule(Section):
 
 def check_setting(key: str, value: Any) -> Any:
     """Raise `InputError` unless `Settings` takes this value."""
+    if key == "model" and not (value is None or (isinstance(value, str) and value)):
+        raise InputError(f"expected the name of an uploaded model, got {value!r}")
     try:
         Settings(**{SETTINGS[key]: value})
     except InputError as error:  # The caller names the key, with its place.
@@ -66,14 +68,22 @@ def check_setting(key: str, value: Any) -> Any:
 
 
 def combine_settings(start: Mapping[str, Any], rules: Iterable[Rule]) -> Settings:
-    """Later rules win. Ignored windows add up, and `detectors` is merged parameter by parameter."""
+    """Later rules win. Ignored windows add up, and `detectors` is merged parameter by parameter.
+
+    A rule's `type` is that of every variable, but for those that a rule lists as `counters`.
+    """
+    rules = list(rules)
+    if any("type" in rule.settings for rule in rules):
+        start = {**start, "counters": ()}
     values, windows, detectors = dict(start), list(start.get("ignore", ())), dict[str, Any]()
     for rule in rules:
         values |= {SETTINGS[key]: value for key, value in rule.settings.items()}
         windows += () if isinstance(rule.ignore, bool) else rule.ignore
         for name, given in rule.settings.get("detectors", {}).items():
             earlier = detectors.get(name)
-            detectors[name] = earlier | given if isinstance(earlier, dict) and isinstance(given, dict) else given
+            if isinstance(earlier, dict) and given is not False:
+                given = earlier | ({} if given is True else given)
+            detectors[name] = given
     values.update(ignore=tuple(dict.fromkeys(windows)), detectors=detectors)
     return Settings(**values)
 

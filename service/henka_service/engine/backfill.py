@@ -14,40 +14,69 @@ from henka.state import Runs
 from henka_service.engine.cache import Cache
 from henka_service.engine.cohort import Cohort
 from henka_service.engine.means import Means, means_of
-from henka_service.engine.points import UNTIMED, Points, Verdict, numbered
+from henka_service.engine.points import UNTIMED, Points, Verdict, numbered, together
 from henka_service.engine.records import HELD
 from henka_service.engine.scored import Scored
 from henka_service.engine.scorer import ATTEMPTS, BUSY, Scorer
 from henka_service.engine.transaction import Transaction
 from henka_service.errors import UnavailableError
+from henka_service.groups.join import Join
+from henka_service.groups.live import Groups
 
 _STREAMS_AT_ONCE = 256
 
 
 class Backfill:
-    def __init__(self, cache: Cache, scorer: Scorer, means: Means, lock: asyncio.Lock) -> None:
-        self._cache, self._scorer, self._means, self._lock = cache, scorer, means, lock
+    def __init__(self, cache: Cache, scorer: Scorer, means: Means, groups: Groups, lock: asyncio.Lock) -> None:
+        self._cache, self._scorer, self._means, self._groups, self._lock = cache, scorer, means, groups, lock
 
     async def take(self, points: Points, verdicts: Bytes, now: int) -> None:
         """Take history in order, and fill in its verdicts."""
         verdicts[points.origin[points.times == UNTIMED]] = Verdict.BAD_TIME
-        verdicts[points.origin[np.isnan(points.values[:, 0])]] = Verdict.STALE
+        verdicts[points.origin[np.isnan(points.values).all(axis=1)]] = Verdict.STALE
         points = points.take(verdicts[points.origin] == Verdict.ACCEPTED)
         repeats = np.flatnonzero((np.diff(points.slots) == 0) & (np.diff(points.times) == 0)) + 1
         verdicts[points.origin[repeats]] = Verdict.DUPLICATE
         points = points.take(verdicts[points.origin] == Verdict.ACCEPTED)
+        await self._warm_all(points, now, verdicts)
+        if points.variables:
+            return
+        async with self._lock:
+            slots = self._means.families(self._halves(points))[:, 2]
+            await self._freshen(slots, ())  # The store may say that a mean is a sender's own.
+            self._cache.evict(slots[self._cache.table["committed"][slots] == 0])
+            means = self._means_in(points)
+        await self._warm_all(means, now)
+        if self._cache.directory.config.groups:
+            await self._warm_groups(together([points.take(verdicts[points.origin] < Verdict.DAMAGED), means]), now)
+
+    async def _warm_groups(self, members: Points, now: int) -> None:
+        """Only a joined stream that is given all its variables: a partial history would keep out a later whole one."""
+        async with self._lock:
+            offers = await asyncio.to_thread(self._groups.offers, members)
+        for offer in offers:
+            if (whole := offer.of(offer.complete())).ids:
+                rows = await asyncio.to_thread(Join(whole.group, len(whole.ids)).take, whole)
+                async with self._lock:
+                    history = self._groups.points(whole, rows)
+                await self._warm_all(history, now)
+                async with self._lock:  # So that live points carry on from the history's open steps.
+                    await self._groups.take(whole, now, quiet=True)
+
+    async def _warm_all(self, points: Points, now: int, verdicts: Bytes | None = None) -> None:
+        verdicts = np.zeros(len(points.times), np.uint8) if verdicts is None else verdicts
         for part in points.slices(_STREAMS_AT_ONCE):
             await self._warm(part, verdicts, now)
-        async with self._lock:
-            means = self._means_in(points)
-        for part in means.slices(_STREAMS_AT_ONCE):
-            await self._warm(part, np.zeros(len(means.times), np.uint8), now)
+
+    def _halves(self, points: Points) -> Ints:
+        slots = points.runs()[0]
+        return slots[self._cache.table["joined"][slots]]
 
     def _means_in(self, points: Points) -> Points:
         directory, (slots, bounds) = self._cache.directory, points.runs()
         spans = dict(zip(slots.tolist(), map(slice, bounds, bounds[1:]), strict=True))
         found = [(points.slots[:0], points.times[:0], np.zeros(0))]
-        for total, count, mean in self._means.families(slots[directory.table["joined"][slots]]).tolist():
+        for total, count, mean in self._means.families(self._halves(points)).tolist():
             if total in spans and count in spans:
                 sums, counts, settings = points.take(spans[total]), points.take(spans[count]), directory.settings(count)
                 delta = settings is not None and settings.type == "delta"
@@ -124,7 +153,7 @@ class _Second:
                 self._counts.append(int(head["count"]))
         self.history = points.take(wanted)
         self.slots, self._bounds = self.history.runs() if wanted.any() else (slots[:0], bounds[:1])
-        self._cohort = Cohort(live.settings, live.variables)
+        self._cohort = Cohort(live.settings, live.variables, model=live.model)
         self._rows = self._cohort.allocate(len(self.slots))
 
     def learn(self) -> Scored:
@@ -134,7 +163,8 @@ class _Second:
         scores = self._cohort.advance(runs, np.column_stack((history.times, history.values))).scores
         self._replay(self._rows, self._held)
         ids, series = self._cache.directory.identities(self.slots)
-        return Scored(ids, series, self._bounds, history.times, scores, history.variables, True, history.origin)
+        variables, detectors = history.variables, self._cohort.detectors
+        return Scored(ids, series, self._bounds, history.times, scores, variables, True, history.origin, detectors)
 
     def swap(self) -> Ints:
         """Take the place of those streams that have only grown meanwhile, and return their slots."""
@@ -145,7 +175,7 @@ class _Second:
             live_row = self._cache.locate(slot)[1]
             grown, points = int(self.live.heads["count"][live_row]) - count, self.live.window(live_row).points
             seen = points[: len(points) - grown]
-            if (grown == 0 or (count and 0 < grown < HELD)) and np.array_equal(seen[-1:], held[-1:]):
+            if (grown == 0 or (count and 0 < grown < HELD)) and np.array_equal(seen[-1:], held[-1:], equal_nan=True):
                 fitting.append(row)
                 missed.append(points[len(seen) :])
         rows = np.array(fitting, np.int64)

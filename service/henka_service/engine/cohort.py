@@ -10,17 +10,21 @@ import msgspec
 import numpy as np
 
 from henka.errors import SnapshotError
+from henka.fitted import Model
 from henka.kernel import Flags, Floats, Ints, Records
+from henka.monitor.features import DETECTORS
 from henka.monitor.fleet import FORMAT, Fleet
 from henka.monitor.scores import Scores
 from henka.monitor.settings import Settings
 from henka.state import Runs, State
 from henka_service.engine import kernels
-from henka_service.engine.records import BAND, CHARTED, HELD, SNAPSHOT_EVERY, layout
+from henka_service.engine.records import BAND, CHARTED, HELD, SNAPSHOT_EVERY, About, layout
 from henka_service.engine.window import Window
+from henka_service.series import Series
 
 _RECORDS_FORMAT = 1
 _CHECKSUM_SIZE = 4
+_LARGEST_HALF = 65_504.0
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -31,11 +35,15 @@ class Header(msgspec.Struct, frozen=True):
     variables: tuple[str, ...]
 
 
+def header_of(snapshot: bytes) -> bytes:
+    return snapshot[_CHECKSUM_SIZE : snapshot.find(b"\n", _CHECKSUM_SIZE)]
+
+
 def read_header(snapshot: bytes) -> Header:
     content = memoryview(snapshot)[_CHECKSUM_SIZE:]
     if not content or zlib.crc32(content).to_bytes(_CHECKSUM_SIZE) != snapshot[:_CHECKSUM_SIZE]:
         raise SnapshotError("its snapshot is missing or fails its checksum")
-    header = msgspec.json.decode(snapshot[_CHECKSUM_SIZE : snapshot.index(b"\n", _CHECKSUM_SIZE)], type=Header)
+    header = msgspec.json.decode(header_of(snapshot), type=Header)
     if header.format != (_RECORDS_FORMAT, FORMAT):
         raise SnapshotError(f"its snapshot is in format {header.format}; this release reads {_RECORDS_FORMAT, FORMAT}")
     return header
@@ -52,10 +60,17 @@ class Advance(NamedTuple):
 class Cohort:
     """With no settings, its streams' points are held and not scored."""
 
-    def __init__(self, settings: Settings | None, variables: tuple[str, ...], executor: Executor | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings | None,
+        variables: tuple[str, ...],
+        executor: Executor | None = None,
+        model: Model | None = None,
+    ) -> None:
         self.settings, self.variables, self.width = settings, variables, len(variables) or 1
-        self.fleet = settings and Fleet(settings, variables, executor)
-        self.records = State(layout(self.width))
+        self.fleet = settings and Fleet(settings, variables, executor, model)
+        self.model, self.detectors = model, tuple(self.fleet.detectors) if self.fleet else DETECTORS
+        self.records = State(layout(self.width, len(self.detectors)))
         header = Header((_RECORDS_FORMAT, FORMAT), settings.json if settings else None, variables)
         self._header = msgspec.json.encode(header) + b"\n"
         self._free: list[int] = []
@@ -69,6 +84,9 @@ class Cohort:
     def words(self) -> Floats:
         """The heads as kernels take them."""
         return self.heads.view(np.float64).reshape(-1, self.heads.itemsize // 8)
+
+    def about(self, series: Series) -> About:
+        return About(series, self.variables, self.settings.type if self.settings else None, self.detectors)
 
     def allocate(self, count: int) -> Ints:
         """Rows for the caller to `start`, `restore` or `adopt`."""
@@ -90,12 +108,30 @@ class Cohort:
         self.heads["phase"][rows] = self.heads["version"][rows] % SNAPSHOT_EVERY
 
     def adopt(self, rows: Ints, source: "Cohort", source_rows: Ints) -> None:
-        self.records.load(rows, source.records.dump(source_rows))
+        if self.detectors == source.detectors:
+            self.records.load(rows, source.records.dump(source_rows))
+        else:
+            self._adopt_records(rows, source, source_rows)
         if self.fleet and source.fleet:
             self.fleet.adopt(rows, source.fleet, source_rows)
         elif self.fleet:
             self.fleet.reset(rows)
         self.renew(rows)
+
+    def _adopt_records(self, rows: Ints, source: "Cohort", source_rows: Ints) -> None:
+        """Each detector's recent scores go to its new column."""
+        fields = [field for field in self.heads.dtype.names or () if field != "peaks"]
+        for field in fields:
+            self.heads[field][rows] = source.heads[field][source_rows]
+        for ring in "points", "chart":
+            self.records[ring][rows] = source.records[ring][source_rows]
+        peaks, by_detector = self.heads["peaks"], self.records["by_detector"]
+        peaks[rows] = by_detector[rows] = np.nan
+        peaks[rows, :, 0] = source.heads["peaks"][source_rows, :, 0]
+        for name in set(self.detectors) & set(source.detectors):
+            ours, theirs = self.detectors.index(name), source.detectors.index(name)
+            peaks[rows, :, 1 + ours] = source.heads["peaks"][source_rows, :, 1 + theirs]
+            by_detector[rows, :, ours] = source.records["by_detector"][source_rows, :, theirs]
 
     def renew(self, rows: Ints) -> None:
         """Begin a new chain of versions, after a change that no replay would make. It calls for a snapshot."""
@@ -105,15 +141,16 @@ class Cohort:
         """Score and hold points that are new. Each row of `points` is a time, then values."""
         scores = self._score(runs, points)
         chart = np.concatenate((scores.score[:, None], scores.value, scores.expected, scores.lower, scores.upper), 1)
-        around = []
+        by = np.ascontiguousarray(scores.detectors)
+        rounded, around = np.minimum(by, _LARGEST_HALF).astype(np.float16), []
         for point, alert in scores.changes:
             run = runs.bounds.searchsorted(point, side="right") - 1
             self.heads["fired_at"][runs.rows[run]] = 0 if alert.resolved_at else alert.fired_at
             if windows:
-                span = slice(runs.bounds[run], point + 1)
-                around.append(self.window(runs.rows[run]).followed_by(points[span], chart[span]))
-        held, charts = self.records["points"], self.records["chart"]
-        due = kernels.remember(self.words, held, charts, *runs, points, chart, np.ascontiguousarray(scores.detectors))
+                new = Window(points, chart, rounded, self.variables, self.detectors)
+                around.append(self.window(runs.rows[run]).followed_by(new, slice(runs.bounds[run], point + 1)))
+        rings = self.records["points"], self.records["chart"], self.records["by_detector"].view(np.uint16)
+        due = kernels.remember(self.words, rings, *runs, (points, chart, rounded.view(np.uint16)), by)
         if self.fleet:
             status = self.fleet.status(runs.rows)
             self.heads["needed"][runs.rows], self.heads["cadence"][runs.rows] = status.points_needed, status.cadence
@@ -123,14 +160,15 @@ class Cohort:
         if self.fleet and len(points):
             return self.fleet.update(runs, points[:, 0].astype(np.int64), points[:, 1:].copy())
         count = len(points)
-        band, by = np.full((len(BAND), count, self.width), np.nan), np.full((count, len(Fleet.detectors)), np.nan)
+        band, by = np.full((len(BAND), count, self.width), np.nan), np.full((count, len(self.detectors)), np.nan)
         return Scores(np.full(count, np.nan), band[0], band[1], band[2], band[3], by, np.zeros(count, bool), [])
 
     def window(self, row: int) -> Window:
         count = int(self.heads["count"][row])
         points = self.records["points"][row, np.arange(max(count - HELD, 0), count) % HELD]
-        chart = self.records["chart"][row, np.arange(max(count - CHARTED, 0), count) % CHARTED]
-        return Window(points, chart, self.variables)
+        charted = row, np.arange(max(count - CHARTED, 0), count) % CHARTED
+        chart, by_detector = self.records["chart"][charted], self.records["by_detector"][charted]
+        return Window(points, chart, by_detector, self.variables, self.detectors)
 
     def snapshots(self, rows: Ints) -> list[bytes]:
         parts = [self.records.dump(rows), *([self.fleet.dump(rows)] if self.fleet else [])]

@@ -2,31 +2,32 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from henka_service import limits
 from henka_service.config import Config
+from henka_service.engine.attached import Attached
 from henka_service.engine.backfill import Backfill
 from henka_service.engine.cache import Cache, compute
 from henka_service.engine.directory import Directory
+from henka_service.engine.flow import Flow
 from henka_service.engine.means import Means
 from henka_service.engine.merge import Merged
-from henka_service.engine.points import Points
-from henka_service.engine.records import HELD
 from henka_service.engine.refusals import Refusals
 from henka_service.engine.scorer import Scorer
 from henka_service.engine.streams import Streams
+from henka_service.engine.variables import unify
 from henka_service.errors import TooLargeError, UnavailableError
+from henka_service.groups.live import Groups
 from henka_service.health import Health
 from henka_service.ingest.batch import NO_TIME, Batch, Receipt
+from henka_service.series import Series
 from henka_service.store.protocol import Store
+from henka_service.tables.models import Models
 from henka_service.times import now
 
 _BY_INDEX = attrgetter("index")
@@ -47,10 +48,15 @@ class Engine:
     def __init__(self, store: Store, config: Config, health: Health, executor: Executor | None = None) -> None:
         self.store, self._health = store, health
         self._directory = Directory(config)
-        self._cache = cache = Cache(store, self._directory, executor)
-        self._lock = asyncio.Lock()  # Guards the cache.
-        self._scorer, self._means, self._refusals = Scorer(cache, health), Means(cache), Refusals(cache)
-        self._backfill = Backfill(cache, self._scorer, self._means, self._lock)
+        self.models = Models(store)
+        self._attached = Attached(self.models, self._directory)
+        self.cache = self._cache = cache = Cache(store, self._directory, executor, self._attached)
+        self.lock = self._lock = asyncio.Lock()  # Guards the cache.
+        self._scorer, means, self._refusals = Scorer(cache, health), Means(cache), Refusals(cache)
+        self._groups = groups = Groups(cache, self._scorer, self._refusals)
+        self._flow = Flow(cache, self._scorer, means, groups)
+        self._backfill = Backfill(cache, self._scorer, means, groups, self._lock)
+        cache.room.expiry.observers.append(groups.forget)
         self._waiting: list[_Request] = []
         self._queued = 0
         self._worker: asyncio.Task[None] | None = None
@@ -58,8 +64,8 @@ class Engine:
         health.damaged.set_function(lambda: len(cache.damaged))
 
         streams = Streams(cache, self._refusals, self._lock)
-        self.inspect, self.accept = streams.inspect, streams.accept
-        self.reset, self.delete = streams.reset, streams.delete
+        self.inspect, self.windows, self.accept = streams.inspect, streams.windows, streams.accept
+        self._reset, self._delete = streams.reset, streams.delete
         self.forget = self._directory.forget
         self.refusals = self._refusals.latest
         self.observers = self._scorer.observers
@@ -74,6 +80,21 @@ class Engine:
         async with self._lock:
             self._directory.configure(config)
 
+    async def reset(self, stream_id: str) -> None:
+        await self._reset(stream_id)
+        await self._groups.forget([stream_id])
+
+    async def delete(self, stream_id: str) -> None:
+        await self._delete(stream_id)
+        await self._groups.forget([stream_id])
+
+    async def problems(self, series: Series, variables: tuple[str, ...]) -> list[str]:
+        """What the stream is scored without, and why: its model, or some of its group's variables."""
+        async with self._lock:
+            await self._attached.refresh()
+            model = self._attached.problem(self.config.settings_for(series.selectable, None, variables), variables)
+        return [*filter(None, [model]), *await self._groups.problems(series)]
+
     async def ingest(self, *batches: Batch, scores: bool = False) -> Receipt:
         request = _Request(batches, self._enqueue(batches), scores, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
@@ -84,11 +105,15 @@ class Engine:
         """Warm streams from their whole history. Repeating it changes nothing, and it notifies nobody."""
         size, receipt = self._enqueue(batches), Receipt()
         try:
-            for batch in batches:
+            with self._directory.pinned():
                 async with self._lock:
-                    merged = Merged([(batch, receipt)], self._directory)
-                points = await compute(len(batch.times), lambda: merged.usable(now()))  # noqa: B023
-                await self._backfill.take(points, merged.verdicts, now())
+                    await self._attached.refresh()
+                    merged = Merged([(batch, receipt) for batch in batches], self._directory)
+                sets = await compute(size, partial(merged.usable, now()))
+                async with self._lock:
+                    sets = await unify(self._cache, sets, merged.arrival, every=True)
+                for points in sets:
+                    await self._backfill.take(points, merged.verdicts, now())
                 async with self._lock:
                     merged.account(self._refusals.explain)
         finally:
@@ -111,6 +136,7 @@ class Engine:
             async with self._lock:
                 requests, self._waiting, started = self._waiting, [], time.perf_counter()
                 outcomes = await self._outcomes(requests)
+                self._cache.tidy()
             self._health.batches.observe(time.perf_counter() - started)
             for request, outcome in zip(requests, outcomes, strict=True):
                 self._queued -= request.size
@@ -140,33 +166,20 @@ class Engine:
 
     async def _serve(self, requests: list[_Request]) -> list[Receipt]:
         receipts, arrived = [Receipt() for _ in requests], now()
-        alike = defaultdict[tuple[int, tuple[str, ...]], list[tuple[Batch, Receipt]]](list)
-        wanted = set()
+        parts, wanted = list[tuple[Batch, Receipt]](), set[int]()
         for request, receipt in zip(requests, receipts, strict=True):
-            for turn, batch in enumerate(request.batches):
-                alike[turn, batch.variables].append((batch, receipt))
+            parts += [(batch, receipt) for batch in request.batches]
             if request.wants_scores:
                 wanted.add(id(receipt))
-        for _, parts in sorted(alike.items()):
-            size = sum([len(batch.times) for batch, _ in parts]) // _POINTS_A_UNIT
-            merged = await compute(size, partial(Merged, parts, self._directory))
-            for points in self._rounds(merged.usable(arrived)):
-                for scored in await self._scorer.take(points, merged.verdicts, arrived, keep_scores=bool(wanted)):
-                    await compute(len(scored.times) // _POINTS_A_UNIT, partial(merged.report, scored, wanted))
-                if (is_half := self._directory.table["joined"][points.slots]).any():
-                    means = await self._means.derive(np.unique(points.slots[is_half]))
-                    await self._scorer.take(means, np.zeros(len(means.times), np.uint8), arrived)
-            merged.account(self._refusals.explain)
+        await self._attached.refresh()
+        size = sum([request.size for request in requests]) // _POINTS_A_UNIT
+        merged = await compute(size, partial(Merged, parts, self._directory))
+        for points in await unify(self._cache, merged.usable(arrived), merged.arrival):
+            for scored in await self._flow.take(points, merged.verdicts, arrived, keep_scores=bool(wanted)):
+                await compute(len(scored.times) // _POINTS_A_UNIT, partial(merged.report, scored, wanted))
+        merged.account(self._refusals.explain)
         self._finish(receipts)
         return receipts
-
-    def _rounds(self, points: Points) -> list[Points]:
-        """A histogram's halves are paired from their held points, so they must not go by faster than that."""
-        if len(points.slots) <= HELD // 2 or not (is_half := self._directory.table["joined"][points.slots]).any():
-            return [points]
-        bounds = points.runs()[1]
-        turns = (np.arange(len(is_half)) - bounds[:-1].repeat(np.diff(bounds))) // (HELD // 2) * is_half
-        return [points.take(own) for own in np.split(turns.argsort(kind="stable"), np.bincount(turns).cumsum()[:-1])]
 
     def _finish(self, receipts: list[Receipt]) -> None:
         for receipt in receipts:

@@ -5,12 +5,14 @@ Heads come as rows of words. As records, each new number of variables would stal
 
 import numpy as np
 
-from henka.kernel import Bytes, Flags, Floats, Ints, Record, kernel
+from henka.kernel import Bytes, Flags, Floats, Ints, Record, Singles, kernel
 from henka_service.engine.points import UNTIMED, Verdict
 from henka_service.engine.records import CHARTED, HEAD, HELD, PEAK_SPAN, SNAPSHOT_EVERY
 from henka_service.ingest.batch import NO_TIME
 
 Versions = np.typing.NDArray[np.uint64]
+Halves = np.typing.NDArray[np.uint16]
+"""The bits of 16-bit floats, which numba cannot read."""
 
 _HEAD_WORDS = HEAD.itemsize // 8
 
@@ -26,7 +28,7 @@ def admit(
 ) -> tuple[Bytes, Ints, Floats, Flags]:
     """Each point's verdict; the accepted ones' bounds and rows of time and values; and which streams end stale.
 
-    The only NaN that gets this far is the stale marker.
+    A NaN is a missing variable, and a point with nothing else is a stale marker.
     """
     verdicts, ended = np.zeros(len(times), np.uint8), np.zeros(len(rows), np.bool_)
     kept, points, filled = np.zeros(len(bounds), np.int64), np.empty((len(times), 1 + values.shape[1])), 0
@@ -36,7 +38,7 @@ def admit(
         newest = head["newest"] if count else NO_TIME
         for i in range(bounds[run], bounds[run + 1]):
             time = max(now, newest + 1) if times[i] == UNTIMED else times[i]
-            if np.isnan(values[i, 0]):
+            if _is_marker(values[i]):
                 verdicts[i] = Verdict.STALE
                 ended[run] |= time > newest
             elif time > newest:
@@ -50,6 +52,14 @@ def admit(
                 verdicts[i] = _compare(held[row, _find(held[row], count, time)], time, values[i])
         kept[run + 1] = filled
     return verdicts, kept, points[:filled], ended
+
+
+@kernel
+def _is_marker(values: Floats) -> bool:
+    missing = 0
+    for value in values:
+        missing += np.isnan(value)
+    return missing == len(values)
 
 
 @kernel
@@ -67,7 +77,7 @@ def _compare(point: Floats, time: int, values: Floats) -> int:
     if point[0] != time:
         return Verdict.LATE.value
     for variable, value in enumerate(values):
-        if point[1 + variable] != value:
+        if point[1 + variable] != value and not (np.isnan(value) and np.isnan(point[1 + variable])):
             return Verdict.CONFLICT.value
     return Verdict.DUPLICATE.value
 
@@ -89,9 +99,15 @@ def chain(versions: Versions, bounds: Ints, points: Floats) -> Versions:
 
 @kernel
 def remember(
-    heads: Floats, held: Floats, charts: Floats, rows: Ints, bounds: Ints, points: Floats, chart: Floats, by: Floats
+    heads: Floats,
+    rings: tuple[Floats, Floats, Halves],
+    rows: Ints,
+    bounds: Ints,
+    window: tuple[Floats, Floats, Halves],
+    by: Floats,
 ) -> Flags:
-    """Hold the points and their chart, and bring the heads up to date. Return which streams are due a snapshot."""
+    """Add the window to the rings, and bring the heads up to date. Return which streams are due a snapshot."""
+    (held, charts, by_detector), (points, chart, rounded) = rings, window
     due, width = np.zeros(len(rows), np.bool_), points.shape[1] - 1
     versions = np.empty(len(rows), np.uint64)
     for run, row in enumerate(rows):
@@ -99,6 +115,7 @@ def remember(
     versions = chain(versions, bounds, points)
     for run, row in enumerate(rows):
         head, raw, band = _head(heads, row), heads[row, _HEAD_WORDS:], heads[row, _HEAD_WORDS + width :]
+        peaks = heads[row, _HEAD_WORDS + 5 * width :].view(np.float32)
         period = (head["count"] + head["phase"]) // SNAPSHOT_EVERY
         for i in range(bounds[run], bounds[run + 1]):
             count, head["newest"] = head["count"], points[i, 0]
@@ -108,13 +125,15 @@ def remember(
                 held[row, count % HELD, column] = points[i, column]
             for column in range(chart.shape[1]):
                 charts[row, count % CHARTED, column] = chart[i, column]
+            for column in range(rounded.shape[1]):
+                by_detector[row, count % CHARTED, column] = rounded[i, column]
             for variable in range(width):
                 raw[variable] = points[i, 1 + variable]
-                if not np.isnan(chart[i, 1 + variable]):
+                if np.isnan(raw[variable]) or not np.isnan(chart[i, 1 + variable]):
                     for part in range(4):
                         band[part * width + variable] = chart[i, 1 + part * width + variable]
             if not np.isnan(chart[i, 0]):
-                _raise_peaks(head, chart[i, 0], by, i)
+                _raise_peaks(head, peaks, chart[i, 0], by, i)
             head["count"] = count + 1
         head["version"] = versions[run]
         due[run] = (head["count"] + head["phase"]) // SNAPSHOT_EVERY != period
@@ -122,10 +141,11 @@ def remember(
 
 
 @kernel
-def _raise_peaks(head: Record, score: float, by: Floats, point: int) -> None:
-    peaks, passed = head["peaks"], head["newest"] // PEAK_SPAN - head["peak_span"]
+def _raise_peaks(head: Record, peaks: Singles, score: float, by: Floats, point: int) -> None:
+    """`peaks` has this span's columns, then the last's."""
+    columns, passed = len(peaks) // 2, head["newest"] // PEAK_SPAN - head["peak_span"]
     head["peak_span"] += passed
-    for column in range(peaks.shape[1]):
+    for column in range(columns):
         if passed:
-            peaks[1, column], peaks[0, column] = peaks[0, column] if passed == 1 else np.nan, np.nan
-        peaks[0, column] = np.fmax(peaks[0, column], by[point, column - 1] if column else score)
+            peaks[columns + column], peaks[column] = peaks[column] if passed == 1 else np.nan, np.nan
+        peaks[column] = np.fmax(peaks[column], by[point, column - 1] if column else score)

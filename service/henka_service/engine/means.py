@@ -2,6 +2,7 @@
 
 Both halves are streams that hold their recent points, so they may come in any order and through any server. After
 either is committed, every time that both hold and the mean has not reached gives a point. Repeats are duplicates.
+If a sender has a series of the mean's name, the stream is the sender's and nothing is derived.
 """
 
 import numpy as np
@@ -15,6 +16,10 @@ from henka_service.ingest.batch import NO_TIME, STALE_BITS
 from henka_service.series import Series
 
 _STALE = np.array(STALE_BITS, np.uint64).view(np.float64)
+
+
+def mean_of(half: Series) -> Series:
+    return Series(f"{half.histogram}_mean", half.labels, "gauge", derived=True)
 
 
 def means_of(
@@ -56,20 +61,25 @@ def pair_up(sums: Floats, counts: Floats, halves: Ints, after: Ints) -> Floats:
 
 class Means:
     def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self._families: dict[int, tuple[int, int, int]] = {}
+        self._cache, self._config = cache, cache.directory.config
+        self._families: dict[int, tuple[int, ...]] = {}
+        cache.directory.forgetters.append(self._forget)
+
+    def _forget(self, gone: set[int]) -> None:
+        self._families = {slot: family for slot, family in self._families.items() if gone.isdisjoint((slot, *family))}
 
     def families(self, slots: Ints) -> Ints:
         """A row for each histogram that these halves belong to: the slots of its sum, its count and its mean."""
         directory = self._cache.directory
+        if self._config is not directory.config:
+            self._config, self._families = directory.config, {}
         for slot in set(slots.tolist()) - self._families.keys():
             name, labels = directory.series[slot].histogram, directory.series[slot].labels
-            self._families[slot] = (
-                directory.enter(Series(f"{name}_sum", labels)),
-                directory.enter(Series(f"{name}_count", labels)),
-                directory.enter(Series(f"{name}_mean", labels, "gauge")),
-            )
-        return np.array(list({self._families[slot] for slot in slots.tolist()}), np.int64).reshape(-1, 3)
+            family = Series(f"{name}_sum", labels), Series(f"{name}_count", labels), mean_of(directory.series[slot])
+            is_ignored = self._config.options_for(family[2].selectable).ignored
+            self._families[slot] = () if is_ignored else tuple(map(directory.enter, family))
+        found = {self._families[slot] for slot in slots.tolist()} - {()}
+        return np.array([family for family in found if directory.series[family[2]].derived], np.int64).reshape(-1, 3)
 
     async def derive(self, committed: Ints) -> Points:
         """The means' new points, in order, now that these halves have been committed."""
@@ -79,7 +89,8 @@ class Means:
         if len(others):
             await cache.catch_up(others)
         await cache.prepare(families.ravel(), ())
-        usable = families[(table["cohort"][families] != 0).all(axis=1)]
+        usable = self.families(committed)  # The store may have said whose the mean is.
+        usable = usable[(table["cohort"][usable] != 0).all(axis=1)]
         numbers = table["cohort"][usable]
         kinds = {tuple(kind) for kind in numbers.tolist()}
         found = [self._derive(usable[(numbers == kind).all(axis=1)]) for kind in kinds]

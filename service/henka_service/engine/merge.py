@@ -1,5 +1,6 @@
 """Several requests' batches as one set of points, and each request's receipt afterwards."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -20,7 +21,7 @@ Explain = Callable[[int, Verdict, tuple[str, ...]], str]
 
 
 class Merged:
-    """Batches with the same variables, each with the receipt of its request."""
+    """Batches, each with the receipt of its request."""
 
     def __init__(self, parts: Sequence[tuple[Batch, Receipt]], directory: Directory) -> None:
         self._parts, self._directory = parts, directory
@@ -35,26 +36,49 @@ class Merged:
         each = np.array(slots, np.int64)
         if any(batch.counts is not None for batch, _ in parts):
             each = each.repeat(counts)
-        times = np.concatenate([batch.times for batch, _ in parts])
-        values = np.concatenate([batch.values for batch, _ in parts], axis=None)
-        self._points = numbered(each, times, values, parts[0][0].variables)
-        self.verdicts = np.zeros(len(times), np.uint8)
+        self._slots, self._times = each, np.concatenate([each[:0], *(batch.times for batch, _ in parts)])
+        self.verdicts = np.zeros(len(each), np.uint8)
 
-    def usable(self, now: int) -> Points:
-        """In order, without the points that can be judged with no look at their stream."""
-        points, verdicts = self._points, self.verdicts
-        if not len(verdicts):
-            return points
+    def usable(self, now: int) -> list[Points]:
+        """For each set of variables its points in order, without those that can be judged with no look at a stream."""
+        alike = defaultdict[tuple[str, ...], list[int]](list)
+        for part, (batch, _) in enumerate(self._parts):
+            if len(batch.times):
+                alike[batch.variables].append(part)
+        sets = []
+        for variables, parts in alike.items():
+            values = np.concatenate([self._parts[part][0].values for part in parts], axis=None)
+            if len(alike) == 1:
+                points = numbered(self._slots, self._times, values, variables)
+            else:
+                origin = np.concatenate([np.arange(*self._bounds[part : part + 2]) for part in parts])
+                points = numbered(self._slots[origin], self._times[origin], values, variables)._replace(origin=origin)
+            sets.append(self._sift(points, now).in_order())
+        return [points for points in sets if len(points.times)]
+
+    def _sift(self, points: Points, now: int) -> Points:
         sizes, latest = np.abs(points.values), now + limits.FUTURE
         times = np.where(points.times == NO_TIME, now, points.times)
         if sizes.max() < LARGEST_VALUE and times.min() >= 0 and times.max() <= latest and points.slots.min() >= 0:
-            return points.in_order()
+            return points
+        verdicts = np.zeros(len(times), np.uint8)
         verdicts[(sizes >= LARGEST_VALUE).any(axis=1)] = Verdict.NOT_FINITE
         verdicts[times > latest], verdicts[times < 0] = Verdict.FUTURE, Verdict.BAD_TIME
-        verdicts[np.isnan(sizes).any(axis=1) & (points.values[:, 0].view(np.uint64) != STALE_BITS)] = Verdict.NAN
+        verdicts[np.isnan(sizes).all(axis=1) & (points.values[:, 0].view(np.uint64) != STALE_BITS)] = Verdict.NAN
         verdicts[points.slots < INVALID] = Verdict.UNWANTED
         verdicts[points.slots == INVALID] = Verdict.INVALID
-        return points.take(verdicts == Verdict.ACCEPTED).in_order()
+        self.verdicts[points.origin] = verdicts
+        return points.take(verdicts == Verdict.ACCEPTED)
+
+    def arrival(self) -> Ints:
+        """Numbers that sort the points as their requests came, and as each request lists them."""
+        requests: dict[int, int] = {}
+        return np.concatenate(
+            [
+                requests.setdefault(id(receipt), len(requests) << 32) + _places(batch, np.arange(len(batch.times)))
+                for batch, receipt in self._parts
+            ]
+        )
 
     def account(self, explain: Explain) -> None:
         """Enter every point's verdict on its receipt."""
@@ -70,7 +94,7 @@ class Merged:
 
     def _account_for(self, part: int, explain: Explain) -> None:
         (batch, receipt), span = self._parts[part], slice(*self._bounds[part : part + 2])
-        verdicts, slots = self.verdicts[span], self._points.slots[span]
+        verdicts, slots = self.verdicts[span], self._slots[span]
         counts = np.bincount(verdicts, minlength=len(Verdict)).tolist()
         receipt.accepted += counts[Verdict.ACCEPTED]
         receipt.duplicate += counts[Verdict.DUPLICATE]

@@ -1,6 +1,6 @@
 """Points on their way through the engine, and what becomes of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ class Verdict(IntEnum):
     VARIABLES = 11
     DAMAGED = 12
     BAD_TIME = 13
+    STREAM_LIMIT = 14
 
 
 class Points(NamedTuple):
@@ -46,6 +47,9 @@ class Points(NamedTuple):
     def take(self, which: Ints | Flags | slice) -> "Points":
         return Points(self.slots[which], self.times[which], self.values[which], self.origin[which], self.variables)
 
+    def widened(self, variables: tuple[str, ...]) -> "Points":
+        return self._replace(values=widen(self.values, self.variables, variables), variables=variables)
+
     def in_order(self) -> "Points":
         """By stream, then time. Of two at one time, the earlier to come stays first."""
         timed = self._replace(times=np.where(self.times == NO_TIME, UNTIMED, self.times))
@@ -58,12 +62,33 @@ class Points(NamedTuple):
         bounds = edges.nonzero()[0]
         return self.slots[bounds[:-1]], bounds
 
-    def slices(self, streams: int) -> Iterator["Points"]:
-        """Of points in order: so many streams at a time."""
+    def slices(self, variables: int) -> Iterator["Points"]:
+        """Of points in order: whole streams, of about so many variables in all, at a time."""
+        streams = max(variables // self.values.shape[1], 1)
         if len(self.slots) <= streams:
             return iter([self] if len(self.slots) else [])
         starts = [*self.runs()[1][:-1:streams].tolist(), len(self.slots)]
         return (self.take(span) for span in map(slice, starts, starts[1:]))
+
+
+def together(parts: Sequence[Points]) -> Points:
+    """Of parts with the same variables."""
+    slots, times, values, origin = (np.concatenate([part[column] for part in parts]) for column in range(4))
+    return Points(slots, times, values, origin, parts[0].variables)
+
+
+def covers(variables: tuple[str, ...], given: tuple[str, ...]) -> bool:
+    """Whether a stream of these variables takes a point with the given ones. Any may be missing, and none unknown."""
+    return variables == given or (bool(given) and set(given) <= set(variables))
+
+
+def widen(values: Floats, given: tuple[str, ...], variables: tuple[str, ...]) -> Floats:
+    """With NaN for the variables that are not given."""
+    if given == variables:
+        return values
+    wide = np.full((len(values), len(variables)), np.nan)
+    wide[:, [variables.index(name) for name in given]] = values
+    return wide
 
 
 def bounds_keeping(bounds: Ints, kept: Flags) -> Ints:

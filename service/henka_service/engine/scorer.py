@@ -8,7 +8,7 @@ import numpy as np
 
 from henka.kernel import Bytes, Ints
 from henka_service.engine.cache import Cache, compute
-from henka_service.engine.points import Points, Verdict
+from henka_service.engine.points import Points
 from henka_service.engine.scored import Scored
 from henka_service.engine.transaction import Transaction
 from henka_service.errors import UnavailableError
@@ -64,7 +64,7 @@ class Scorer:
             if time.monotonic() < self._sharing_until and await cache.catch_up(slots):
                 self._sharing_until = time.monotonic() + _SHARING_SECONDS
             await cache.prepare(slots, points.variables)
-            verdicts[points.origin] = Verdict.DAMAGED  # Stands for those that could not be prepared.
+            verdicts[points.origin] = cache.excuses(points.slots)  # Stands for those that could not be prepared.
             await compute(len(points.times), partial(transaction.score, points, verdicts, keep_scores=keep_scores))
             self.commits += 1
             return await transaction.commit()

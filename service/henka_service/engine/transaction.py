@@ -13,8 +13,7 @@ from henka_service.alerts import AlertObject, alert_id, describe
 from henka_service.engine import kernels
 from henka_service.engine.cache import Cache
 from henka_service.engine.cohort import Cohort
-from henka_service.engine.points import Points, Verdict
-from henka_service.engine.records import About
+from henka_service.engine.points import Points, Verdict, covers
 from henka_service.engine.scored import Scored
 from henka_service.engine.window import Window
 from henka_service.store.outbox import Transition
@@ -41,20 +40,20 @@ class Transaction:
             part = points if own.all() else points.take(own)
             slots, bounds = part.runs()
             rows = self._table["row"][slots]
-            if cohort.variables != part.variables:
+            if not covers(cohort.variables, part.variables):
                 verdicts[part.origin] = Verdict.VARIABLES
                 self._write(cohort, slots, np.zeros(len(slots), bool), [b""] * len(slots))
                 continue
-            held = cohort.records["points"]
-            found, kept, new, ended = kernels.admit(
-                cohort.words, held, rows, bounds, part.times, part.values, self._now
-            )
+            held, values = cohort.records["points"], part.widened(cohort.variables).values
+            found, kept, new, ended = kernels.admit(cohort.words, held, rows, bounds, part.times, values, self._now)
             verdicts[part.origin] = found
             scores = self._advance(cohort, slots, Runs(rows, kept), new, ended)
             if keep_scores and cohort.fleet:
                 ids, series = self._directory.identities(slots)
                 times, origin = new[:, 0].astype(np.int64), part.origin[found == Verdict.ACCEPTED]
-                scored = Scored(ids, series, kept, times, scores, cohort.variables, self._quiet, origin)
+                scored = Scored(
+                    ids, series, kept, times, scores, cohort.variables, self._quiet, origin, cohort.detectors
+                )
                 self._scored.append((slots, scored))
 
     def _advance(self, cohort: Cohort, slots: Ints, runs: Runs, points: Floats, ended: Flags) -> Scores:
@@ -129,6 +128,7 @@ class Transaction:
     def _write(self, cohort: Cohort, slots: Ints, changed: Flags, tails: list[bytes]) -> None:
         """Streams that have not changed are still compared, so that no verdict rests on an old copy."""
         commit, rows, committed = self._commit, self._table["row"][slots], self._table["committed"][slots]
+        cohort.heads["written"][rows] = self._now
         heads = cohort.heads.view(f"V{cohort.heads.itemsize}")[rows].tolist()
         if not changed.all():
             heads = [head * keep for head, keep in zip(heads, changed.tolist(), strict=True)]
@@ -146,10 +146,8 @@ class Transaction:
             due.nonzero()[0].tolist(), cohort.snapshots(self._table["row"][slots[due]]), strict=True
         ):
             commit.snapshots[first + at], commit.tails[first + at] = snapshot, b""
-        scored_as = cohort.settings.type if cohort.settings else None
         for at in rewritten.nonzero()[0].tolist():
-            about = About(self._directory.series[slots[at]], cohort.variables, scored_as)
-            commit.abouts[first + at] = msgspec.json.encode(about)
+            commit.abouts[first + at] = msgspec.json.encode(cohort.about(self._directory.series[slots[at]]))
 
     async def commit(self) -> tuple[Ints, list[Scored]]:
         """The slots that another server changed first, which are evicted, and the scores of the others."""

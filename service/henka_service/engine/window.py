@@ -23,28 +23,42 @@ class HeldPoint(msgspec.Struct, gc=False):
     expected: Reading
     lower: Reading
     upper: Reading
+    detectors: dict[str, float | None] | None
 
 
 class Window(NamedTuple):
-    """Oldest first. `chart` covers the last of `points`."""
+    """Oldest first. `chart` and `by_detector` cover the last of `points`."""
 
     points: Floats
     chart: Floats
+    by_detector: np.typing.NDArray[np.float16]
     variables: Sequence[str]
+    detectors: Sequence[str]
 
-    def followed_by(self, points: Floats, chart: Floats) -> "Window":
-        points, chart = np.concatenate((self.points, points[-HELD:])), np.concatenate((self.chart, chart[-CHARTED:]))
-        return Window(points[-HELD:], chart[-CHARTED:], self.variables)
+    def followed_by(self, other: "Window", span: slice) -> "Window":
+        def latest(earlier: Any, later: Any, count: int) -> Any:
+            return np.concatenate((earlier, later[span][-count:]))[-count:]
+
+        return self._replace(
+            points=latest(self.points, other.points, HELD),
+            chart=latest(self.chart, other.chart, CHARTED),
+            by_detector=latest(self.by_detector, other.by_detector, CHARTED),
+        )
 
     def encode(self) -> bytes:
-        return msgspec.msgpack.encode((self.points.tobytes(), self.chart.tobytes(), self.variables))
+        arrays = self.points.tobytes(), self.chart.tobytes(), self.by_detector.tobytes()
+        return msgspec.msgpack.encode((*arrays, self.variables, self.detectors))
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Window":
-        points, chart, variables = msgspec.msgpack.decode(encoded)
+        points, chart, by_detector, variables, detectors = msgspec.msgpack.decode(encoded)
         width = len(variables) or 1
         return cls(
-            np.frombuffer(points).reshape(-1, 1 + width), np.frombuffer(chart).reshape(-1, 1 + 4 * width), variables
+            np.frombuffer(points).reshape(-1, 1 + width),
+            np.frombuffer(chart).reshape(-1, 1 + len(BAND) * width),
+            np.frombuffer(by_detector, np.float16).reshape(-1, len(detectors)),
+            variables,
+            detectors,
         )
 
     def readable(self) -> list[HeldPoint]:
@@ -52,9 +66,9 @@ class Window(NamedTuple):
         chart = np.concatenate((uncharted, self.chart))
         band = [readings(part, self.variables) for part in np.split(chart[:, 1:], len(BAND), axis=1)]
         times = [format_time(int(time)) for time in self.points[:, 0]]
-        return list(
-            map(HeldPoint, times, readings(self.points[:, 1:], self.variables), readings(chart[:, :1], ()), *band)
-        )
+        raw, scores = readings(self.points[:, 1:], self.variables), readings(chart[:, :1], ())
+        by_detector = [None] * len(uncharted) + readings(self.by_detector.astype(float).round(3), self.detectors)
+        return list(map(HeldPoint, times, raw, scores, *band, by_detector))
 
 
 def readings(table: Floats, names: Sequence[str]) -> list[Any]:

@@ -9,7 +9,7 @@ from henka.errors import InputError
 from henka.kernel import Floats, Ints
 from henka.units import SECOND
 from henka_service import limits
-from henka_service.engine.means import means_of
+from henka_service.engine.means import mean_of, means_of
 from henka_service.prometheus import groups
 from henka_service.prometheus.families import series_for
 from henka_service.prometheus.query import History, Labels, Progress, Prometheus, is_selector
@@ -52,16 +52,24 @@ def read_group(source: Prometheus, selector: str, members: list[Labels], start: 
 
 
 def streams(
-    source: Prometheus, expression: str, start: int, end: int, step: int | None = None, progress: Progress | None = None
+    source: Prometheus,
+    expression: str,
+    start: int,
+    end: int,
+    step: int | None = None,
+    progress: Progress | None = None,
+    *,
+    sums: bool = False,
 ) -> Iterator[Stream]:
     """With external labels, and with each histogram as its count and its mean. A nameless result is a gauge.
 
     A selector's streams come a group at a time, so memory does not grow with their number.
+    With `sums`, histograms' sums come too: they are not scored, but may feed a group.
     """
     external, types = source.external_labels(), source.types()
     if step or not is_selector(expression):
         found = source.history(expression, start, end, step, progress)
-        yield from _as_streams(found, external, types, expression.strip()[: limits.NAME_LENGTH])
+        yield from _as_streams(found, external, types, expression.strip()[: limits.NAME_LENGTH], sums)
         if not found:
             raise InputError(f"{source.url} has no samples of {expression} in that time")
         return
@@ -69,7 +77,7 @@ def streams(
     if not series:
         raise nothing_found(source, expression)
     for selector, members in in_groups(series, end - start):
-        yield from _as_streams(read_group(source, selector, members, start, end), external, types, "")
+        yield from _as_streams(read_group(source, selector, members, start, end), external, types, "", sums)
         done += len(members)
         if progress:
             progress(done / len(series))
@@ -81,7 +89,9 @@ def nothing_found(source: Prometheus, selector: str) -> InputError:
     )
 
 
-def _as_streams(found: list[History], external: Labels, types: dict[str, str], nameless: str) -> Iterator[Stream]:
+def _as_streams(
+    found: list[History], external: Labels, types: dict[str, str], nameless: str, with_sums: bool
+) -> Iterator[Stream]:
     halves: dict[str, Stream] = {}
     for labels, times, values in found:
         name = labels.get("__name__")
@@ -89,10 +99,10 @@ def _as_streams(found: list[History], external: Labels, types: dict[str, str], n
         if isinstance(series, str):
             continue
         stream, is_sum = Stream(series, times, values), series.name == f"{series.histogram}_sum"
-        if not is_sum:
+        if with_sums or not is_sum:
             yield stream
         if series.histogram:
-            mean = Series(f"{series.histogram}_mean", series.labels, "gauge")
+            mean = mean_of(series)
             if (other := halves.setdefault(mean.id, stream)) is not stream:
                 sums, counts = (stream, other) if is_sum else (other, stream)
                 means = Stream(mean, *means_of(sums.times, sums.values, counts.times, counts.values))
