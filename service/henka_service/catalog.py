@@ -11,9 +11,8 @@ import numpy as np
 
 from henka.errors import InputError
 from henka.kernel import Records
-from henka.monitor.fleet import Fleet
 from henka_service.alerts import AlertObject
-from henka_service.engine.records import About, head_type
+from henka_service.engine.records import About
 from henka_service.engine.window import HeldPoint, Reading, Window, merged, readings
 from henka_service.errors import NotFoundError
 from henka_service.selector import Selector
@@ -71,7 +70,7 @@ class Entry(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Scored streams with the same number of variables."""
+    """Scored streams with the same detectors and number of variables."""
 
     ids: list[str]
     abouts: list[About]
@@ -93,10 +92,10 @@ def peaks(heads: Records) -> np.typing.NDArray[np.float64]:
 
 
 def summarise(stream_id: str, about: About, encoded: bytes | None) -> StreamSummary:
-    dtype = head_type(len(about.variables) or 1)
+    dtype = about.head_type
     is_whole = encoded is not None and len(encoded) == dtype.itemsize
     heads = np.frombuffer(encoded if encoded and is_whole else bytes(dtype.itemsize), dtype)
-    head, peak = heads[0], peaks(heads) if is_whole else np.full((1, 1 + len(Fleet.detectors)), np.nan)
+    head, peak = heads[0], peaks(heads) if is_whole else np.full((1, 1 + len(about.detectors)), np.nan)
     return StreamSummary(
         stream_id,
         about.series.name,
@@ -111,7 +110,7 @@ def summarise(stream_id: str, about: About, encoded: bytes | None) -> StreamSumm
         int(head["cadence"]) / 1000 or None,
         bool(head["fired_at"]),
         readings(peak, ())[0],
-        readings(peak[:, 1:], Fleet.detectors)[0],
+        readings(peak[:, 1:], about.detectors)[0],
         *readings(head["band"], about.variables),
     )
 
@@ -123,18 +122,17 @@ class Catalog:
     async def groups(self) -> AsyncIterator[Group]:
         """Every scored stream that can be read, a page at a time so that other work goes on."""
         async for page in self._pages(""):
-            by_width = defaultdict[int, list[tuple[str, About, bytes]]](list)
+            alike = defaultdict[tuple[int, tuple[str, ...]], list[tuple[str, About, bytes]]](list)
             for stream, about, head in _scored(page):
-                width = len(about.variables) or 1
-                if head and len(head) == head_type(width).itemsize:
-                    by_width[width].append((stream, about, head))
-            for width, streams in by_width.items():
+                if head and len(head) == about.head_type.itemsize:
+                    alike[len(about.variables), about.detectors].append((stream, about, head))
+            for streams in alike.values():
                 ids, abouts, heads = zip(*streams, strict=True)
-                yield Group(list(ids), list(abouts), np.frombuffer(b"".join(heads), head_type(width)))
+                yield Group(list(ids), list(abouts), np.frombuffer(b"".join(heads), abouts[0].head_type))
 
     async def scan(self) -> AsyncIterator[list[Entry]]:
         async for ids, abouts, heads in self.groups():
-            described = zip(*map(msgspec.structs.astuple, abouts), strict=True)
+            described = zip(*[(each.series, each.variables, each.type) for each in abouts], strict=True)
             columns = [heads[field].tolist() for field in ("newest", "arrived", "cadence", "stale", "needed")]
             yield list(map(Entry, ids, *described, *columns, (heads["fired_at"] != 0).tolist(), heads["raw"].tolist()))
 
@@ -155,16 +153,23 @@ class Catalog:
         return found, None
 
     async def alerts(
-        self, selector: Selector | None = None, cursor: str | None = None, limit: int = 100, status: str | None = None
+        self,
+        selector: Selector | None = None,
+        cursor: str | None = None,
+        limit: int = 100,
+        status: str | None = None,
+        stream: str | None = None,
     ) -> tuple[list[AlertObject], str | None]:
         """A page, newest first, and the cursor of the next."""
         _check_cursor(cursor, is_alert_id)
-        found, size = list[AlertObject](), _PAGE if selector else limit + 1
+        found, size = list[AlertObject](), _PAGE if selector or stream else limit + 1
         for _ in range(_SEARCHED_A_CALL // _PAGE):
             page = await self._store.list_alerts(cursor, size, firing=status == "firing")
             for alert in page:
-                if status in (None, alert.status) and (
-                    selector is None or selector.matches({**alert.labels, "__name__": alert.name})
+                if (
+                    stream in (None, alert.stream)
+                    and status in (None, alert.status)
+                    and (selector is None or selector.matches({**alert.labels, "__name__": alert.name}))
                 ):
                     if len(found) == limit:
                         return found, found[-1].id

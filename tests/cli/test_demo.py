@@ -15,7 +15,7 @@ from henka_service.backtest.replay import plan, replay
 from henka_service.config import Config
 from henka_service.demo.faults import schedule
 from henka_service.demo.feed import Feed
-from henka_service.demo.fleet import METRICS
+from henka_service.demo.fleet import STREAMS
 from henka_service.demo.show import HISTORY
 from henka_service.files.stream import Stream
 from henka_service.series import Series
@@ -51,7 +51,7 @@ def test_it_serves_alerts_live_and_leaves_nothing_behind(tmp_path):
     with demo(tmp_path, "--port", port, TMPDIR=str(scratch), HENKA_TOKEN="not for the demo") as (process, printed):
         assert "ALERT" in printed("Live, a point").partition("Live, a point")[0]
         printed("ALERT     web-1     spike: latency_seconds")
-        assert len(httpx.get(f"http://127.0.0.1:{port}/v1/streams").json()["streams"]) == len(METRICS)
+        assert len(httpx.get(f"http://127.0.0.1:{port}/v1/streams").json()["streams"]) == STREAMS
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
         assert "Traceback" not in printed("Stopped")
@@ -77,20 +77,22 @@ def test_a_taken_port_is_named(tmp_path):
             assert process.wait() == 2
 
 
+def as_stream(sent):
+    rows = [it if isinstance(it, dict) else {None: it} for it in sent["values"]]
+    values, variables = np.array([list(row.values()) for row in rows]), tuple(filter(None, rows[0]))
+    return Stream(Series(sent["name"], sent["labels"]), np.array(sent["times"]) * 1000, values, variables)
+
+
 @pytest.mark.parametrize("present", [NOON, NOON + 14 * HOUR + 10 * MINUTE])
 def test_every_fault_alerts_and_nothing_else_does(present):
     points, faults = Feed(present - HISTORY, schedule(present)).until(present + 15 * MINUTE)
-    streams = [
-        Stream(Series(it["name"], it["labels"]), np.array(it["times"]) * 1000, np.array(it["values"])[:, None])
-        for it in points
-    ]
-    outcomes = replay(plan(streams, Config(), print))
+    outcomes = replay(plan([as_stream(it) for it in points], Config(), print))
     fired = [
         (it.job.stream.series, alert) for it in outcomes for alert in it.alerts if alert.fired_at > present - 24 * HOUR
     ]
 
     def caused(fault, series, alert):
-        its = series.labels["instance"] == fault.instance and series.name in fault.names
+        its = series.labels["instance"] == fault.instance and {series.name, *dict(alert.variables)} & set(fault.names)
         return its and fault.start <= alert.fired_at <= fault.start + fault.lasts + MINUTE
 
     assert [fault.story for fault in faults if not any(caused(fault, *it) for it in fired)] == []

@@ -47,12 +47,15 @@ async def incidents(
     match: Selector | None,
     cursor: str | None,
     limit: int,
+    where: Callable[[Incident], bool] = lambda _: True,
 ) -> tuple[list[Incident], str | None]:
     """A page, newest first, and the cursor of the next. An incident matches if one of its kept alerts does."""
 
     def is_wanted(incident: Incident) -> bool:
-        return route in (None, incident.route) and (
-            match is None or any(match.matches(selectable(alert)) for alert in incident.strongest())
+        return (
+            route in (None, incident.route)
+            and where(incident)
+            and (match is None or any(match.matches(selectable(alert)) for alert in incident.strongest()))
         )
 
     return await _page(store, [_TABLES[status]] if status else list(_TABLES.values()), is_wanted, cursor, limit)

@@ -39,7 +39,7 @@ async def mark(store: DispatchStore, streams: Store, alert_id: str, verdict: Ver
     alert, points = await Catalog(streams).alert(alert_id)
     if not points:
         raise InputError("a silence has no points for a backtest to judge; set `missing` in a rule instead")
-    if await store.count("marks") >= MOST_MARKS and not await _is_marked(store, alert_id):
+    if await store.count("marks") >= MOST_MARKS and not await verdict_on(store, alert_id):
         raise InputError(f"at most {MOST_MARKS:,} alerts can be marked; export the marks, then delete some")
     times, values = [point.time for point in points], [point.raw for point in points]
     about = read_about((await streams.read([alert.stream], whole=True)).abouts[0])
@@ -51,7 +51,7 @@ async def mark(store: DispatchStore, streams: Store, alert_id: str, verdict: Ver
 
 
 async def unmark(store: DispatchStore, alert_id: str) -> None:
-    if not await _is_marked(store, alert_id):
+    if not await verdict_on(store, alert_id):
         raise NotFoundError(f"no marked alert has the id {alert_id[:64]!r}")
     await store.commit({("marks", alert_key(alert_id)): None})
 
@@ -64,5 +64,6 @@ async def export(store: DispatchStore) -> AsyncIterator[bytes]:
         cursor = rows[-1][0]
 
 
-async def _is_marked(store: DispatchStore, alert_id: str) -> bool:
-    return bool(await store.scan("marks", alert_key(alert_id), alert_key(alert_id) + LAST, 1))
+async def verdict_on(store: DispatchStore, alert_id: str) -> Verdict | None:
+    rows = await store.scan("marks", alert_key(alert_id), alert_key(alert_id) + LAST, 1)
+    return msgspec.json.decode(rows[0][1], type=Mark).verdict if rows else None

@@ -65,7 +65,7 @@ def report(incident: Incident, base_url: str | None) -> Report:
         notified_at=None if incident.notified_at is None else format_time(incident.notified_at),
         held=incident.held.detail if incident.held else None,
         first=first,
-        url=base_url and f"{base_url.rstrip('/')}/v1/incidents/{incident.id}",
+        url=base_url and f"{base_url.rstrip('/')}/?incident={incident.id}",
     )
     return Report(described, incident.strongest())
 

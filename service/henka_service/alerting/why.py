@@ -1,5 +1,6 @@
 """Why didn't it fire? Follow a stream as far as it got, from its points to a receiver."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import msgspec
@@ -37,27 +38,32 @@ class Verdict(msgspec.Struct, frozen=True):
     route: str | None = None
 
 
-class Answer(Verdict, frozen=True, kw_only=True):
-    """With several routes, the verdict is that of the one that got furthest, and `routes` has each."""
+class Explanation(Verdict, frozen=True, kw_only=True):
+    """With several routes, the verdict is that of the one that got furthest, and `routes` has each.
+
+    `problems` are faults in how the stream is set up, such as a missing model. `detail` ends with them.
+    """
 
     stream: str
     name: str
     labels: dict[str, str]
     routes: list[Verdict]
+    problems: list[str]
 
 
 _DAMAGED = Verdict("refused", "its stored state cannot be read; reset or delete it")
 
 
-async def explain(engine: Engine, store: DispatchStore, match: Selector, time: int | None, limit: int) -> list[Answer]:
+async def explain(
+    engine: Engine, store: DispatchStore, match: Selector, time: int | None, limit: int
+) -> list[Explanation]:
     """About the hour up to `time`; by default, up to each stream's newest point."""
     catalog, answers = Catalog(engine.store), {}
     streams, _ = await catalog.streams(match, limit=limit)
     alerts, _ = await catalog.alerts(match, limit=_ALERTS_SEARCHED) if streams else ([], None)
     for stream in streams:
         own = [alert for alert in alerts if alert.stream == stream.id]
-        verdicts = await _verdicts(engine, store, stream, own, time)
-        answers[stream.id] = _answer(Series(stream.name, stream.labels), verdicts)
+        answers[stream.id] = await _explained(engine, store, stream, own, time)
     for stream_id, refusal in engine.refusals.items():
         if len(answers) < limit and stream_id not in answers and match.matches(refusal.series.selectable):
             answers[stream_id] = _answer(refusal.series, [_refused(refusal)])
@@ -67,6 +73,20 @@ async def explain(engine: Engine, store: DispatchStore, match: Selector, time: i
     series = Series(labels.pop("__name__", ""), labels)
     unknown = Verdict("unknown", "no stream matches: no point with this name and these labels has been accepted")
     return [_answer(series, [_ignored(engine.config, series) or unknown])]
+
+
+async def explain_stream(engine: Engine, store: DispatchStore, stream_id: str, time: int | None) -> Explanation:
+    stream = await engine.inspect(stream_id)
+    alerts, _ = await Catalog(engine.store).alerts(limit=_ALERTS_SEARCHED, stream=stream_id)
+    return await _explained(engine, store, stream, alerts, time)
+
+
+async def _explained(
+    engine: Engine, store: DispatchStore, stream: StreamSummary, alerts: list[AlertObject], time: int | None
+) -> Explanation:
+    series = Series(stream.name, stream.labels)
+    verdicts = await _verdicts(engine, store, stream, alerts, time)
+    return _answer(series, verdicts, await engine.problems(series, stream.variables))
 
 
 async def _verdicts(
@@ -83,7 +103,7 @@ async def _verdicts(
     for alert in alerts:
         started = time is None or parse_time(alert.onset) <= time
         if started and (alert.resolved_at is None or parse_time(alert.resolved_at) >= moment - _RECENT):
-            return await _fates(store, alert)
+            return await outcomes(store, alert)
     try:
         return [_without_alert(engine.config, await engine.inspect(stream.id), moment)]
     except DamagedError:
@@ -110,7 +130,8 @@ def _without_alert(config: Config, stream: StreamDetail, moment: int) -> Verdict
     return Verdict("under_line", f"its highest score of the last {len(scores)} was {max(scores):.2f}; the line is at 1")
 
 
-async def _fates(store: DispatchStore, alert: AlertObject) -> list[Verdict]:
+async def outcomes(store: DispatchStore, alert: AlertObject) -> list[Verdict]:
+    """What became of an alert, on each route."""
     verdicts = []
     for fate in (await records.read(store, "fates", Fate, alert_key(alert.id))).values():
         if fate.aside:
@@ -164,8 +185,11 @@ def _last_rule(config: Config, series: Series, key: str) -> str:
     return f"`{key}`"
 
 
-def _answer(series: Series, verdicts: list[Verdict]) -> Answer:
+def _answer(series: Series, verdicts: list[Verdict], problems: Sequence[str] = ()) -> Explanation:
     furthest = max(verdicts, key=lambda verdict: get_args(Reason).index(verdict.reason))
     routes = [verdict for verdict in verdicts if verdict.route]
-    fields = msgspec.structs.asdict(furthest)
-    return Answer(**fields, stream=series.id, name=series.name, labels=dict(series.labels), routes=routes)
+    fields = msgspec.structs.asdict(furthest) | {
+        "detail": "; ".join([furthest.detail, *problems]),
+        "problems": list(problems),
+    }
+    return Explanation(**fields, stream=series.id, name=series.name, labels=dict(series.labels), routes=routes)

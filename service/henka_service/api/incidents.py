@@ -6,6 +6,7 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 
 from henka_service.alerting import archive
+from henka_service.alerting.incident import Incident
 from henka_service.alerting.views import IncidentObject, Report, report
 from henka_service.api.context import Context, as_json
 from henka_service.api.dispatching import Dispatching
@@ -32,15 +33,22 @@ class Receivers(msgspec.Struct):
 
 @router.get("/incidents", responses=answers(IncidentPage, 400))
 async def list_incidents(
+    service: Context,
     dispatcher: Dispatching,
     selector: Matching,
     status: archive.Status | None = None,
     route: Annotated[str | None, Query(description="A route's name.")] = None,
+    held: Annotated[bool | None, Query(description="Only those held back, or only the others.")] = None,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> Response:
     """Incidents, newest first, those held back included. Follow `next` until it is null."""
-    found, cursor = await archive.incidents(dispatcher.store, status, route, selector, cursor, limit)
+
+    def is_wanted(incident: Incident) -> bool:
+        # With no routes at all, no incident is singled out by having none.
+        return held in (None, bool(incident.held and (service.config.routes or incident.held.reason != "no_route")))
+
+    found, cursor = await archive.incidents(dispatcher.store, status, route, selector, cursor, limit, is_wanted)
     return as_json(IncidentPage([report(each, dispatcher.base_url).incident for each in found], cursor))
 
 

@@ -1,16 +1,19 @@
 """Mutes: keep matching alerts from notifying for a while."""
 
+from collections.abc import Mapping
+
 import msgspec
 from fastapi import APIRouter, Request, Response
 
 from henka.errors import InputError
 from henka_service.alerting import records
-from henka_service.alerting.mutes import MOST_MUTES, Mute, MuteRequest
+from henka_service.alerting.mutes import MOST_MUTES, Mute, MuteRequest, muting
 from henka_service.api.bodies import read_json
 from henka_service.api.context import as_json
 from henka_service.api.dispatching import Dispatching
 from henka_service.api.reference import answers, json_content
 from henka_service.errors import NotFoundError
+from henka_service.store.dispatch import DispatchStore
 from henka_service.times import now
 
 router = APIRouter(prefix="/v1/mutes", tags=["incidents"])
@@ -20,6 +23,12 @@ _BODY = json_content(MuteRequest, two_hours={"match": '{host="db1"}', "for": "2h
 
 class Mutes(msgspec.Struct):
     mutes: list[Mute]
+
+
+async def mutes_on(store: DispatchStore, labels: Mapping[str, str]) -> list[Mute]:
+    """Those in force now. `labels` holds the name as `__name__`."""
+    mutes = await records.read(store, "mutes", Mute)
+    return [mute for mute in mutes.values() if muting([mute], labels, now())]
 
 
 @router.post("", responses=answers(Mute, 400), openapi_extra={"requestBody": _BODY})

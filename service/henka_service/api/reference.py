@@ -11,7 +11,9 @@ _COMPONENTS: dict[str, Any] = {}
 def json_content(kind: Any, **examples: Any) -> dict[str, Any]:
     """A request's or a response's `content`."""
     (schema,), components = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
-    _COMPONENTS.update(components)
+    for name, component in components.items():
+        if _COMPONENTS.setdefault(name, component) != component:
+            raise TypeError(f"two of the API's types are named {name}, so the reference would show one for the other")
     named = {name.replace("_", " "): {"value": value} for name, value in examples.items()}
     return {"content": {"application/json": {"schema": schema} | ({"examples": named} if named else {})}}
 

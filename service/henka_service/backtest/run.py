@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -15,19 +16,28 @@ from henka_service.alerts import AlertObject, describe
 from henka_service.backtest import tables
 from henka_service.backtest.accuracy import sweep
 from henka_service.backtest.labels import Events
-from henka_service.backtest.replay import Job, Outcome, replay
+from henka_service.backtest.replay import Job, Outcome, Scored, replay
 from henka_service.backtest.scores_file import ScoresFile
 from henka_service.config import Config
 from henka_service.files.names import spell
 from henka_service.files.table import counted
+from henka_service.report.backtest import write_backtest
+from henka_service.report.traces import Traces
 
 
 def run(
-    jobs: Sequence[Job], config: Config, events: Sequence[Events] | None, scores: Path | None, *, as_jsonl: bool
+    jobs: Sequence[Job],
+    config: Config,
+    events: Sequence[Events] | None,
+    scores: Path | None,
+    report: Path | None,
+    *,
+    as_jsonl: bool,
 ) -> None:
     """As JSON Lines, standard output holds the alerts alone, and the other results go to standard error."""
     started = time.perf_counter()
-    outcomes = _replay(jobs, scores)
+    traces = Traces(len(jobs))
+    outcomes = _replay(jobs, scores, [traces.take] if report else [])
     alerts = _alerts(outcomes)
     _summarise(outcomes, time.perf_counter() - started)
     if as_jsonl:
@@ -36,12 +46,16 @@ def run(
         print(tables.alerts_table(alerts, config.timezone))
     sys.stdout.flush()
     rest = sys.stderr if as_jsonl else sys.stdout
+    simulation, accuracy = cache(lambda: _incidents(outcomes, config)), None
     if alerts and (config.routes or not as_jsonl):
-        print(f"\n{tables.incidents_table(_incidents(outcomes, config), config)}", file=rest)
+        print(f"\n{tables.incidents_table(simulation(), config)}", file=rest)
     if events is not None:
         with console.progress("Trying other values of false_alerts") as progress:
-            results, current = sweep(outcomes, events, progress)
-        print(f"\n{tables.accuracy_table(results, current)}", file=rest)
+            accuracy = sweep(outcomes, events, progress)
+        print(f"\n{tables.accuracy_table(*accuracy)}", file=rest)
+    if report:
+        write_backtest(report, traces, outcomes, alerts, simulation(), accuracy)
+        console.say(f"Wrote the report to {report}.")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -58,13 +72,18 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-def _replay(jobs: Sequence[Job], scores: Path | None) -> list[Outcome]:
+def _replay(jobs: Sequence[Job], scores: Path | None, readers: list[Callable[[Scored], None]]) -> list[Outcome]:
+    def on_scores(batch: Scored) -> None:
+        for read in readers:
+            read(batch)
+
     with console.progress("Scoring") as progress, event.install_listener("numba:compile", _CompileNotice()):
         if scores is None:
-            return replay(jobs, progress=progress)
+            return replay(jobs, on_scores, progress)
         try:
             with scores.open("wb") as output:
-                return replay(jobs, ScoresFile(output, jobs).write, progress)
+                readers.append(ScoresFile(output, jobs).write)
+                return replay(jobs, on_scores, progress)
         except OSError as error:
             raise InputError(f"cannot write --scores to {scores}: {error.strerror or error}") from None
 

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from henka.errors import InputError
 from henka_service.cli import file_options
 
 
@@ -17,6 +16,9 @@ def backtest(
     joint: file_options.Joint = False,
     output: Annotated[Literal["table", "jsonl"], typer.Option("--format", help="jsonl is one alert a line.")] = "table",
     scores: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write every point's scores here.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write the alerts with their charts here.")
+    ] = None,
     labels: Annotated[
         str | None,
         typer.Option(
@@ -24,6 +26,10 @@ def backtest(
             help="Known events: a file of name, start and end, or a column of 0 and 1."
             " Prints precision, recall and delay, and recommends a false_alerts.",
         ),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE", help="The file of a model that a rule attaches. Repeatable."),
     ] = None,
     prometheus: Annotated[str | None, typer.Option(metavar="URL", help="Read history from this server.")] = None,
     query: Annotated[str | None, typer.Option(metavar="EXPR", help="With --prometheus: what to read.")] = None,
@@ -45,11 +51,11 @@ def backtest(
     """Run history through the service's own pipeline, and print the alerts that it would have raised."""
     file_options.check_source(files, prometheus, query, "EXPR", uses_columns=bool(joint or columns))
     inputs = [*(files or ()), *(Path(it) for it in (config, labels) if it)]
-    if scores and scores.exists() and any(path.exists() and scores.samefile(path) for path in inputs):
-        raise InputError(f"--scores would overwrite the input {scores}")
+    file_options.check_outputs({"--scores": scores, "--report": report}, inputs)
 
     from henka_service import console
     from henka_service.backtest import sources
+    from henka_service.backtest.models import read_models
     from henka_service.backtest.replay import plan
     from henka_service.backtest.run import run
     from henka_service.config import load_config
@@ -58,6 +64,7 @@ def backtest(
     settings = load_config(config, unset=[])
     for warning in settings.warnings:
         console.warn(warning)
+    models = read_models(model or (), settings)
     spelling = Spelling(
         timezone=file_timezone or settings.timezone,
         by=by or (),
@@ -72,6 +79,6 @@ def backtest(
         streams = sources.from_prometheus(prometheus, query, since, step)
     else:
         streams = sources.from_files(files or [], spelling, joint, columns or [], labels)
-    jobs = plan(streams, settings, console.warn)
+    jobs = plan(streams, settings, console.warn, models)
     events = None if labels is None else sources.events(labels, files or [], jobs, spelling)
-    run(jobs, settings, events, scores, as_jsonl=output == "jsonl")
+    run(jobs, settings, events, scores, report, as_jsonl=output == "jsonl")

@@ -14,7 +14,7 @@ def demo(
         str | None, typer.Option(metavar="URL", help="Feed this running server instead, with HENKA_TOKEN if set.")
     ] = None,
 ) -> None:
-    """Serve, feed a simulated fleet in which things go wrong, and print the alerts as they fire."""
+    """Serve, feed a simulated fleet in which things go wrong, and show the incidents here and on the web page."""
     for ending in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, ending):
             signal.signal(getattr(signal, ending), signal.default_int_handler)

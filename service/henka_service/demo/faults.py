@@ -42,6 +42,10 @@ def _noisy(metric: Metric, usual: Floats, noise: Floats, age: Ints) -> Floats:
     return usual + 4 * noise
 
 
+def _contrary(metric: Metric, usual: Floats, noise: Floats, age: Ints) -> Floats:
+    return usual - noise
+
+
 def _leaking(metric: Metric, usual: Floats, noise: Floats, age: Ints) -> Floats:
     return np.asarray(usual * (1 + 0.0015 * age / MINUTE) + noise)
 
@@ -63,6 +67,7 @@ _RECENT_FAULTS = (
     (34, Fault("a batch job floods the queue for a moment", "broker-1", ("queue_length",), _times(4), STEP)),
     (30, Fault("the rack's thermometer gets stuck", "rack-1", ("temperature_celsius",), _stuck, 60 * MINUTE)),
     (24, Fault("the cooling starts to cycle faster", "cooler-1", ("compressor_amperes",), _short_cycles, 60 * MINUTE)),
+    (19, Fault("a valve sticks: pressure falls as flow rises", "pump-1", ("pressure",), _contrary, 60 * MINUTE)),
     (14, Fault("queries turn erratic, with the same mean", "db-1", ("query_seconds",), _noisy, 40 * MINUTE)),
 )
 

@@ -24,11 +24,18 @@ class Feed:
             self._coming = next(self._schedule)
         self._active = [fault for fault in self._active + begun if fault.start + fault.lasts > self.next_time]
         self.next_time = int(times[-1]) + STEP
-        points, seconds = [], (times // 1000).tolist()
+        streams, seconds = dict[tuple[str, str], dict[str, Any]](), (times // 1000).tolist()
         for metric in METRICS:
             own = values(metric, times, self._active)
             if metric.is_counter:
                 own = self._totals[metric] + np.cumsum(own)
                 self._totals[metric] = own[-1]
-            points.append({"name": metric.name, "labels": metric.labels, "times": seconds, "values": own.tolist()})
-        return points, begun
+            name, sent = metric.vector or metric.name, own.tolist()
+            stream = streams.setdefault(
+                (name, metric.instance), {"name": name, "labels": metric.labels, "times": seconds}
+            )
+            if metric.vector:
+                rows = stream.get("values", [{}] * len(sent))
+                sent = [row | {metric.name: value} for row, value in zip(rows, sent, strict=True)]
+            stream["values"] = sent
+        return list(streams.values()), begun

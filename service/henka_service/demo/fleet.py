@@ -24,6 +24,8 @@ class Metric(NamedTuple):
     noise: float
     """As a share of the usual level."""
     decimals: int = 4
+    vector: str | None = None
+    """The vector stream that it is a variable of. A vector's variables share most of their noise."""
 
     @property
     def labels(self) -> Mapping[str, str]:
@@ -35,11 +37,14 @@ class Metric(NamedTuple):
 
     def wobble(self, times: Ints) -> Floats:
         """Standard normal, and the same at a given time in every run."""
-        hours, seed = times // HOUR, zlib.crc32(f"{self.name} {self.instance}".encode())
-        draws = [
-            np.random.default_rng([seed, hour]).normal(size=HOUR // STEP) for hour in range(hours[0], hours[-1] + 1)
-        ]
-        return np.asarray(np.concatenate(draws)[(times - hours[0] * HOUR) // STEP])
+        own = _draws(f"{self.name} {self.instance}", times)
+        return 0.96 * _draws(self.vector, times) + 0.28 * own if self.vector else own
+
+
+def _draws(source: str, times: Ints) -> Floats:
+    hours, seed = times // HOUR, zlib.crc32(source.encode())
+    draws = [np.random.default_rng([seed, hour]).normal(size=HOUR // STEP) for hour in range(hours[0], hours[-1] + 1)]
+    return np.asarray(np.concatenate(draws)[(times - hours[0] * HOUR) // STEP])
 
 
 def _daily(night: float, afternoon: float) -> Callable[[Ints], Floats]:
@@ -74,4 +79,8 @@ METRICS = (
     Metric("queue_length", "broker-1", _daily(40, 50), 0.06, decimals=0),
     Metric("temperature_celsius", "rack-1", _daily(21, 22), 0.012, decimals=2),
     Metric("compressor_amperes", "cooler-1", _cycling, 0.03, decimals=2),
+    Metric("flow", "pump-1", _daily(30, 33), 0.04, decimals=2, vector="coolant_pump"),
+    Metric("pressure", "pump-1", _daily(2.4, 2.6), 0.04, decimals=3, vector="coolant_pump"),
+    Metric("speed", "pump-1", _daily(1400, 1500), 0.03, decimals=0, vector="coolant_pump"),
 )
+STREAMS = len({(metric.vector or metric.name, metric.instance) for metric in METRICS})

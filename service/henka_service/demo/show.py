@@ -10,7 +10,7 @@ from henka_service import console
 from henka_service.demo.client import Api
 from henka_service.demo.faults import Fault, first_backup, schedule
 from henka_service.demo.feed import Feed
-from henka_service.demo.fleet import JOB, METRICS, STEP
+from henka_service.demo.fleet import JOB, STEP, STREAMS
 from henka_service.demo.narrator import Line, Narrator
 from henka_service.times import now
 
@@ -23,7 +23,7 @@ def show(url: str, token: str | None, check: Callable[[], None]) -> NoReturn:
     narrator = Narrator()
     with Api(url, token, check) as api:
         api.wait_until_ready()
-        narrator.heading(f"henka is at {api.url}, watching {len(METRICS)} metrics of a simulated shop.")
+        narrator.heading(f"Open {api.url}/ to see henka watch {STREAMS} streams of a simulated shop.")
         present = _present()
         if api.listed("streams", _OURS):
             narrator.plain("The server knows these streams already, so the feed carries on from now.")
@@ -32,8 +32,8 @@ def show(url: str, token: str | None, check: Callable[[], None]) -> NoReturn:
         else:
             feed = _history(api, narrator, present)
         narrator.heading(f"Live, a point every {STEP // 1000} s. Ctrl-C stops it. Meanwhile, try:")
-        narrator.plain(f"  curl {api.url}/v1/alerts\n  curl -s {api.url}/metrics | grep ^henka_score")
-        narrator.plain(f"  {api.url}/docs in a browser\n")
+        narrator.plain(f"  {api.url}/ in a browser, for each incident's picture")
+        narrator.plain(f"  curl {api.url}/v1/alerts\n  curl -s {api.url}/metrics | grep ^henka_score\n")
         while True:
             time.sleep(max(feed.next_time - now(), 0) / 1000)
             present = _present()

@@ -1,0 +1,52 @@
+// The day and the week as a stream has learned them.
+
+import { h, replace } from "../shared/dom.js";
+import { card, note } from "../shared/parts.js";
+import { axis, extent, line, plot, rule } from "../shared/plot.js";
+import { digitsFor, number } from "../shared/format.js";
+
+const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+
+export function shapeCard({ shape, variables, settings }) {
+  if (!shape) return null;
+  const { timezone } = settings, charts = h("div.halves"), now = hourOfWeek(timezone);
+  const draw = (variable) => {
+    const column = (slots) => slots.map((slot) => (variable == null ? slot : slot?.[variable]) ?? null);
+    replace(
+      charts,
+      season("A usual day", column(shape.day), 24, now % 24, 6, (hour) => `${String(hour).padStart(2, "0")}:00`),
+      season("A usual week", column(shape.week), 168, now, 24, (hour) => WEEKDAYS[hour / 24] ?? ""),
+    );
+  };
+  const onchange = ({ target }) => {
+    target.dataset.touched = "";
+    draw(variables[target.selectedIndex]);
+  };
+  draw(variables[0]);
+  const choice = variables.length > 0 && h("select", { onchange, "aria-label": "Variable" }, variables.map((name) => h("option", name)));
+  return card("What it has learned", choice, charts, note(`Hours are in ${timezone}, the stream's zone. The dashed line is now.`));
+}
+
+function season(title, values, hours, now, tickEvery, label) {
+  const [low, high] = extent(values), seen = values.filter((value) => value != null).length;
+  if (seen < 2) return h("div", h("h3.note", title), h("p.empty.note", "Not learned yet."));
+  const ticks = Array.from({ length: hours / tickEvery + 1 }, (_, at) => at * tickEvery);
+  const gutter = 14 + 6.5 * Math.max(4, number(high, digitsFor(high, (high - low) / 20)).length);
+  const options = {
+    height: 150,
+    padding: [8, 18, 0, 0],
+    scales: { x: { time: false, range: [0, hours] } },
+    series: [{}, line("accent")],
+    axes: [axis({ splits: ticks, values: ticks.map(label) }), axis({ size: gutter })],
+    hooks: { draw: [(chart) => rule(chart, { x: now }, "muted", [3, 3])] },
+  };
+  const middles = values.map((_, slot) => ((slot + 0.5) * hours) / values.length);
+  const progress = seen < 0.98 * values.length && `, ${Math.max(Math.round((100 * seen) / values.length), 1)}% seen so far`;
+  return h("div", h("h3.note", title, progress), plot(options, [middles, values], title));
+}
+
+function hourOfWeek(timeZone) {
+  const format = new Intl.DateTimeFormat("en", { timeZone, weekday: "short", hour: "numeric", minute: "numeric", hourCycle: "h23" });
+  const parts = Object.fromEntries(format.formatToParts().map(({ type, value }) => [type, value]));
+  return 24 * WEEKDAYS.indexOf(parts.weekday) + Number(parts.hour) + parts.minute / 60;
+}
