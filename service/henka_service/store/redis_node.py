@@ -37,7 +37,7 @@ class Node:
                 *replies, role = await _exchange(connection, [*commands, ("ROLE",)])
                 connected = len(role[2]) if isinstance(role, list) and role[0] == b"master" else 0
                 # A primary that has lost touch with its replica may be the one that is being replaced.
-                wanted = max(connected, bool(self.replicas))
+                wanted = max(connected, min(len(self.replicas), 1))
             else:
                 replies = await _exchange(connection, commands)
             done = [key for key, reply in zip(keys, replies, strict=True) if not isinstance(reply, ResponseError)]
