@@ -25,10 +25,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from henka.kernel import Floats
-from henka.online import (
-    DETECTORS,
-    Sst,
-)
+from henka.online import DETECTORS, Sst
 from henka.online.bisection import FAINTEST
 from henka.online.standardise import SCALE, standardise
 from henka.state import Runs, State

@@ -6,7 +6,7 @@ import pytest
 
 from henka.errors import SnapshotError
 from henka.online import DETECTORS, Cusum, Sst
-from tests.online.series import eventful
+from tests.online.series import eventful, eventful_rows
 
 SAVED = json.loads(Path(__file__).with_name("snapshots.json").read_text())
 
@@ -14,7 +14,8 @@ SAVED = json.loads(Path(__file__).with_name("snapshots.json").read_text())
 @pytest.mark.parametrize("saved", SAVED, ids=lambda saved: saved["detector"])
 def test_a_saved_snapshot_still_means_the_same(saved):
     """If this fails, the state has changed: raise `VERSION`, and save new snapshots after 300 points."""
-    kind, x = DETECTORS[saved["detector"]], eventful()
+    kind, variables = DETECTORS[saved["detector"]], saved["parameters"].get("variables")
+    x = eventful_rows(variables) if variables else eventful()
     expected = kind(**saved["parameters"]).update(x)[300:]
     np.testing.assert_allclose(kind.restore(saved).update(x[300:]), expected, atol=1e-3)
 

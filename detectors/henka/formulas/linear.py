@@ -10,18 +10,24 @@ _TINY = 1e-300
 
 
 @subroutine
-def multiply(matrix: Floats, x: Floats, out: Floats) -> float:
-    """Put `matrix @ x` in `out`, and return `x @ matrix @ x`."""
-    size = len(x)
+def combine(weights: Floats, matrix: Floats, out: Floats) -> None:
+    """Put `weights @ matrix` in `out`. The matrix may have any shape."""
+    size = matrix.shape[1]
     for j in range(size):
         out[j] = 0.0
-    for i in range(size):
-        weight = x[i]
+    for i in range(len(weights)):
+        weight = weights[i]
         if weight != 0:
             for j in range(size):
                 out[j] += weight * matrix[i, j]
+
+
+@subroutine
+def multiply(matrix: Floats, x: Floats, out: Floats) -> float:
+    """Put `matrix @ x` in `out`, and return `x @ matrix @ x`."""
+    combine(x, matrix, out)
     total = 0.0
-    for j in range(size):
+    for j in range(len(x)):
         total += x[j] * out[j]
     return total
 

@@ -14,7 +14,7 @@ from henka.online.parameters import Accepted, Choice, Range
 from henka.online.standardise import next_z
 from henka.online.windows import dot, next_windows, window_layout
 from henka.state import Layout, Runs, State
-from henka.subroutine import bound, subroutine
+from henka.subroutine import bound, shortcut, subroutine
 
 _SUMS = np.dtype([("rise", "f8"), ("fall", "f8"), ("subspace", "f8"), ("usual_energy", "f8")])
 CLIP = 4.0  # One spike is not a change.
@@ -117,7 +117,7 @@ def page(rise: float, fall: float, x: float, shift: float, ceiling: float) -> tu
     return min(max(rise, 0.0), ceiling), min(max(fall, 0.0), ceiling)
 
 
-@subroutine
+@shortcut
 def _level_of_one(
     scales: Records, seen: Ints, recent: Singles, sums: Records, memory: int, shift: float, top: float, x: float
 ) -> float:

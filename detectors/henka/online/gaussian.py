@@ -12,7 +12,7 @@ from henka.online.parameters import Accepted
 from henka.online.rows import RowDetector, chi_square_floor
 from henka.online.standardise import next_z
 from henka.state import Layout, Runs, State
-from henka.subroutine import bound, subroutine
+from henka.subroutine import bound, shortcut
 
 
 class Gaussian(RowDetector):
@@ -43,7 +43,7 @@ class Gaussian(RowDetector):
         return bound(_score_one, self._state["scale"], self._state["seen"], self.parameters["memory"], self.warmup)
 
 
-@subroutine
+@shortcut
 def _score_one(scales: Records, seen: Ints, memory: int, warmup: int, x: float) -> float:
     """What `standardise` and `_scan` make of one point of stream 0."""
     z = next_z(scales[0], x, memory, 0.0)
