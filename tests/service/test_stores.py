@@ -1,11 +1,12 @@
 """The contract that every store meets."""
 
-import contextlib
 import hashlib
+from collections import Counter
 
 import pytest
 import redis
 from msgspec.structs import replace
+from redis.crc import key_slot
 
 from henka.errors import InputError
 from henka.monitor.alert import Alert
@@ -13,8 +14,10 @@ from henka_service.alerts import describe
 from henka_service.errors import StoreError
 from henka_service.series import Series
 from henka_service.store.protocol import AlertWrite, Commit
+from henka_service.store.redis_commands import SHARDS
 from henka_service.store.urls import open_store
-from tests.components import free_port, redis_server, wait_for
+from tests.components import free_port
+from tests.redises import Cluster
 
 NONE, ONE, TWO = bytes(8), b"\x01\0\xff\0\0\0\0\0", b"\x02" * 8
 IDS = sorted(hashlib.sha256(bytes(number)).hexdigest()[:24] for number in range(2500))
@@ -23,24 +26,15 @@ A, B = IDS[0], IDS[-1]
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    ports, buses = [free_port(), free_port()], [free_port(), free_port()]
-    with contextlib.ExitStack() as stack:
-        for port, bus in zip(ports, buses, strict=True):
-            folder = tmp_path_factory.mktemp("node")
-            stack.enter_context(redis_server(port, folder, "--cluster-enabled", "yes", "--cluster-port", bus))
-        nodes = [stack.enter_context(redis.Redis("127.0.0.1", port)) for port in ports]
-        for half, node in enumerate(nodes):
-            node.execute_command("CLUSTER", "ADDSLOTSRANGE", 8192 * half, 8192 * half + 8191)
-        nodes[0].execute_command("CLUSTER", "MEET", "127.0.0.1", ports[1], buses[1])
-        wait_for(lambda: all("ok" in str(node.execute_command("CLUSTER", "INFO"))[:30] for node in nodes))
-        yield f"redis+cluster://127.0.0.1:{ports[0]}", nodes
+    with Cluster(tmp_path_factory.mktemp("cluster"), primaries=2) as cluster:
+        yield cluster
 
 
 @pytest.fixture
 def cluster_url(cluster):
-    for node in cluster[1]:
-        node.flushall()
-    return cluster[0]
+    for node in cluster.nodes:
+        node("FLUSHALL")
+    return cluster.url
 
 
 @pytest.fixture(params=["sqlite_url", "redis_url", "cluster_url"])
@@ -180,7 +174,7 @@ def test_a_store_that_cannot_be_reached_raises(tmp_path, run):
 
 def test_where_a_store_is_holds_no_password():
     for url in "redis://:sec@ret@h:1/2", "redis://h:1/2?password=sec@ret":
-        assert open_store(url).place.removeprefix("redis://") == "h:1/2"
+        assert open_store(url).place == "h:1/2"
 
 
 @pytest.mark.parametrize(
@@ -190,3 +184,9 @@ def test_a_bad_url_is_refused_without_repeating_it(url):
     with pytest.raises(InputError, match="--store") as caught:
         open_store(url)
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("nodes", [3, 5, 12, 32, 64])
+def test_a_clusters_nodes_get_equal_shares(nodes):
+    shares = Counter(key_slot(shard.encode()) * nodes // 16384 for shard in SHARDS)
+    assert all(abs(shares[node] - 64 / nodes) < 2 for node in range(nodes))

@@ -1,13 +1,24 @@
 """Where things are kept in Redis, and the commands that a commit comes to."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from henka_service.store.protocol import AlertWrite, Commit, alert_rank
 
-SHARDS = [f"henka:{{{tag}}}:" for tag in range(64)]
+
+def _spread_tags(count: int) -> list[int]:
+    """One in each equal range of slots, so that a cluster's nodes get equal shares."""
+    tags: dict[int, int] = {}
+    for tag in itertools.takewhile(lambda _: len(tags) < count, itertools.count()):
+        tags.setdefault(key_slot(b"%d" % tag) * count // REDIS_CLUSTER_HASH_SLOTS, tag)
+    return [tags[share] for share in range(count)]
+
+
+SHARDS = [f"henka:{{{tag}}}:" for tag in _spread_tags(64)]
 """Key prefixes, each with a hash tag. All of a stream's keys, its alerts and its outbox share one."""
 
 _SHARD_OF = {f"{byte:02x}": SHARDS[byte // 4] for byte in range(256)}
