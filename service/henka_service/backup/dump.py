@@ -1,7 +1,7 @@
 """Read a whole store, a page at a time, while servers may be writing to it.
 
 Streams come before alerts, and the outbox before the incidents that it feeds. So whatever a copied stream has
-announced is in the copy too, in the outbox or past it.
+announced is in the copy too, in the outbox or past it. Models come last, so that none that a stream names is missed.
 """
 
 import asyncio
@@ -9,8 +9,17 @@ from collections.abc import AsyncIterator
 from typing import get_args
 
 from henka_service.alerting import records
-from henka_service.backup.records import AlertRecord, ModelRecord, OutboxRecord, Record, RowRecord, StreamRecord
+from henka_service.backup.records import (
+    AlertRecord,
+    ModelRecord,
+    OutboxRecord,
+    Record,
+    RowRecord,
+    StepsRecord,
+    StreamRecord,
+)
 from henka_service.backup.stores import Stores
+from henka_service.groups.stored import record_id
 from henka_service.store.dispatch import LAST, Table
 from henka_service.store.outbox import Cursors
 
@@ -20,7 +29,6 @@ _LISTED_AT_ONCE = 1000
 
 
 async def dump(stores: Stores) -> AsyncIterator[Record]:
-    # Models go last so that none that a stream needs is missed. Each part is in the order in which to restore it.
     for part in _streams, _outbox, _alerts, _rows, _models:
         async for record in part(stores):
             yield record
@@ -29,6 +37,10 @@ async def dump(stores: Stores) -> AsyncIterator[Record]:
 async def _streams(stores: Stores) -> AsyncIterator[Record]:
     after = ""
     while ids := (await stores.streams.list_streams(after, _STREAMS_AT_ONCE)).ids:
+        names = list(map(record_id, ids))  # First, so that no step has closed whose row its stream lacks.
+        for name, head in zip(names, (await stores.streams.read(names, whole=False)).heads, strict=True):
+            if head:
+                yield StepsRecord(name, head)
         for stream, *parts in zip(ids, *await stores.streams.read(ids, whole=True), strict=True):
             if any(parts):
                 yield StreamRecord(stream, *parts)

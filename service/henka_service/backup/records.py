@@ -28,6 +28,13 @@ class StreamRecord(_Record, frozen=True):
     about: bytes | None
 
 
+class StepsRecord(_Record, frozen=True):
+    """The open steps of a group's stream."""
+
+    id: str
+    head: bytes
+
+
 class OutboxRecord(_Record, frozen=True):
     transition: Transition
 
@@ -45,7 +52,7 @@ class RowRecord(_Record, frozen=True):
     row: bytes
 
 
-Record = ModelRecord | StreamRecord | OutboxRecord | AlertRecord | RowRecord
+Record = ModelRecord | StreamRecord | StepsRecord | OutboxRecord | AlertRecord | RowRecord
 
 _ROW_KINDS = {"open": "incident", "closed": "incident", "mutes": "mute", "marks": "mark"}
 KINDS = ("stream", "alert", "incident", "mute", "mark", "model")

@@ -9,7 +9,15 @@ import msgspec
 import numpy as np
 
 from henka_service.alerts import AlertObject
-from henka_service.backup.records import AlertRecord, ModelRecord, OutboxRecord, Record, RowRecord, StreamRecord
+from henka_service.backup.records import (
+    AlertRecord,
+    ModelRecord,
+    OutboxRecord,
+    Record,
+    RowRecord,
+    StepsRecord,
+    StreamRecord,
+)
 from henka_service.backup.stores import Stores
 from henka_service.engine.records import HEAD
 from henka_service.errors import StoreError
@@ -32,16 +40,24 @@ async def restore(stores: Stores, pages: Iterable[Sequence[Record]]) -> None:
 
 
 async def _streams(stores: Stores, records: list[StreamRecord]) -> None:
-    ids = [record.id for record in records]
-    present = (await stores.streams.read(ids, whole=False)).heads
     commit = Commit(
-        ids,
-        [(head or b"")[:VERSION_SIZE].ljust(VERSION_SIZE, b"\0") for head in present],
-        [record.head or bytes(VERSION_SIZE) for record in records],  # A damaged stream stays one.
-        [record.tail or b"" for record in records],
-        {at: record.snapshot or b"" for at, record in enumerate(records)},
-        {at: record.about or b"" for at, record in enumerate(records)},
+        ids=[record.id for record in records],
+        heads=[record.head or bytes(VERSION_SIZE) for record in records],  # A damaged stream stays one.
+        tails=[record.tail or b"" for record in records],
+        snapshots={at: record.snapshot or b"" for at, record in enumerate(records)},
+        abouts={at: record.about or b"" for at, record in enumerate(records)},
     )
+    await _replace(stores, commit)
+
+
+async def _steps(stores: Stores, records: list[StepsRecord]) -> None:
+    ids, heads = [record.id for record in records], [record.head for record in records]
+    await _replace(stores, Commit(ids=ids, heads=heads, tails=[b""] * len(ids)))
+
+
+async def _replace(stores: Stores, commit: Commit) -> None:
+    present = (await stores.streams.read(commit.ids, whole=False)).heads
+    commit.expected = [(head or b"")[:VERSION_SIZE].ljust(VERSION_SIZE, b"\0") for head in present]
     if await stores.streams.commit(commit):
         raise StoreError(f"a server is writing to the same streams in {stores.streams.place}; stop it first")
 
@@ -86,6 +102,7 @@ async def _models(stores: Stores, records: list[ModelRecord]) -> None:
 
 _WRITERS: dict[type, Any] = {
     StreamRecord: _streams,
+    StepsRecord: _steps,
     OutboxRecord: _outbox,
     AlertRecord: _alerts,
     RowRecord: _rows,

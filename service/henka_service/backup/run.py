@@ -15,6 +15,7 @@ from henka_service import console
 from henka_service.backup.dump import dump
 from henka_service.backup.file import Writer, read_pages
 from henka_service.backup.records import KINDS, Record, kind_of
+from henka_service.backup.restore import restore
 from henka_service.backup.stores import opened
 
 PIPE = Path("-")
@@ -37,8 +38,6 @@ async def export_store(url: str | None, path: Path, *, overwrite: bool) -> None:
 
 
 async def import_store(url: str | None, path: Path, *, overwrite: bool) -> None:
-    from henka_service.backup.restore import restore  # It loads the compiler, which an export does without.
-
     with _readable_twice(path) as source:
         with console.progress("checking") as show:
             counts = Counter(kind_of(record) for page in _pages(source, path, show) for record in page)
