@@ -17,8 +17,10 @@ services:
       - 127.0.0.1:8470:8470
     depends_on:
       redis: {condition: service_healthy}
+    stop_grace_period: 30s # henka gives the requests in hand 20 s.
     restart: unless-stopped
 
+  # Each write is on disk before it is answered. Allow 32 KB of memory a stream.
   redis:
     image: redis:7.4-alpine
     command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction, --save, ""]

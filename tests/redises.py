@@ -110,8 +110,10 @@ class Cluster(contextlib.ExitStack):
     def _is_settled(self):
         if any(sum(node.is_primary for node in nodes) != 1 for nodes in self.sets):
             return False
-        views = {repr([(*span[:2], span[2][:2]) for span in sorted(node("CLUSTER", "SLOTS"))]) for node in self.nodes}
-        return len(views) == 1 and all(
+        views = [[(*span[:2], *(it[2] for it in span[2:])) for span in node("CLUSTER", "SLOTS")] for node in self.nodes]
+        if any(view != views[0] for view in views) or any(len(span) < 2 + len(self.sets[0]) for span in views[0]):
+            return False
+        return all(
             node.info("CLUSTER", "INFO")["cluster_state"] == "ok"
             and b"fail" not in node("CLUSTER", "NODES")
             and (node.is_primary or node.is_in_step)
@@ -120,6 +122,9 @@ class Cluster(contextlib.ExitStack):
 
     def primaries(self):
         return [node for node in self.nodes if node.is_primary]
+
+    def replica_of(self, primary):
+        return next(node for nodes in self.sets if primary in nodes for node in nodes if node is not primary)
 
     def owner(self, key):
         slot = key_slot(key.encode())

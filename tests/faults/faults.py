@@ -91,7 +91,7 @@ def freeze_a_primary_until_replaced(site):
 
 def switch_a_primary_over(site):
     node = _a_busy_primary(site)
-    _replica_of(site, node)("CLUSTER", "FAILOVER")
+    site.cluster.replica_of(node)("CLUSTER", "FAILOVER")
     _wait_for_successor(site, node)
 
 
@@ -134,9 +134,5 @@ def _a_busy_primary(site):
     return site.cluster.owner(_a_busy_key(site)) if site.cluster else site.redises[0]
 
 
-def _replica_of(site, primary):
-    return next(node for nodes in site.cluster.sets if primary in nodes for node in nodes if node is not primary)
-
-
 def _wait_for_successor(site, primary):
-    wait_for(lambda: _replica_of(site, primary).is_primary, 90)
+    wait_for(lambda: site.cluster.replica_of(primary).is_primary, 90)

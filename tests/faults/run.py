@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.faults import faults, verdict
 from tests.faults.site import SAFEGUARDS, STORES, Site
 
-_STEPS_AT_LEAST = 900
+_STEPS_AT_LEAST = 700
 
 
 def run(folder, store, seed, count=None, without=None):

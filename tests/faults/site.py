@@ -8,7 +8,7 @@ import httpx
 
 from tests.components import free_port, wait_for
 from tests.faults.relay import Relays
-from tests.faults.traffic import CONFIG, Sender
+from tests.faults.traffic import CONFIG, WARMING, Sender
 from tests.redises import DURABLE, Cluster, Redis
 from tests.servers import is_ready, start_server
 
@@ -63,6 +63,7 @@ class Site(contextlib.ExitStack):
         for sender in self.senders:
             sender.start()
             self.callback(setattr, sender, "until", 0)
+        wait_for(lambda: all(sender.sent >= WARMING for sender in self.senders), 200)
 
     def _open_store(self):
         if self._kind == "sqlite":

@@ -7,7 +7,7 @@ import pytest
 
 from henka_service.errors import StoreError, StoreSetupError
 from henka_service.series import Series
-from henka_service.store import redis_client
+from henka_service.store import redis_client, redis_node
 from henka_service.store.dispatch_beside import dispatch_beside
 from henka_service.store.models import Entry
 from henka_service.store.models_beside import models_beside
@@ -116,6 +116,18 @@ def test_every_store_carries_on_after_a_primary_dies(cluster, store, run):
     writer.finish()
 
 
+def test_a_primary_that_has_just_lost_its_replica_does_not_answer_alone(cluster, store, run, monkeypatch):
+    monkeypatch.setattr(redis_node, "_WAIT_MILLISECONDS", 50)
+    primary = cluster.owner(SHARD)
+    replica = cluster.replica_of(primary)
+    replica.kill()
+    wait_for(lambda: not primary("ROLE")[2])
+    with pytest.raises(StoreError, match="only 0 of 1 replicas"):
+        Writer(store, run).turn()
+    replica.start()
+    cluster.settle()
+
+
 def _succeeds(work):
     with contextlib.suppress(StoreError):
         work()
@@ -125,7 +137,6 @@ def _succeeds(work):
 @pytest.mark.parametrize("is_primary", [True, False])
 def test_one_evicting_node_is_refused(cluster, store, run, is_primary):
     node = next(node for node in cluster.sets[1] if node.is_primary == is_primary)
-    wait_for(lambda: all(len(span) == 4 for each in cluster.nodes for span in each("CLUSTER", "SLOTS")))
     node("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
     try:
         with pytest.raises(StoreSetupError, match=f"{node.port}.*noeviction"):

@@ -1,13 +1,17 @@
 """After the faults: what the senders were told and what the store holds, beside `henka backtest` on the same points."""
 
+import asyncio
 import json
 import subprocess
 import sys
 
 import polars as pl
 
+from henka_service.alerting.records import alert_key
+from henka_service.backup.stores import opened
 from henka_service.files.names import spell
 from henka_service.series import Series
+from tests.components import wait_for
 from tests.servers import clean_environment
 
 
@@ -23,6 +27,7 @@ def check(site):
         assert _by_id(live) == _by_id(alerts), f"the {len(live)} alerts differ from the backtest's {len(alerts)}"
         assert "Traceback" not in server.log.read_text(), f"see {server.log}"
     assert alerts
+    wait_for(lambda: {alert_key(alert["id"]) for alert in alerts} <= asyncio.run(_dispatched(site.store_url)), 60)
     return {
         "streams": len(scores),
         "points": sum(map(len, scores.values())),
@@ -33,7 +38,7 @@ def check(site):
 
 def _backtest(site):
     points, scores = site.folder / "points.jsonl", site.folder / "scores.csv"
-    entries = (stream.entry(sender.times, slice(sender.sent)) for sender in site.senders for stream in sender.streams)
+    entries = (entry for sender in site.senders for entry in sender.entries())
     points.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
     command = [sys.executable, "-m", "henka_service.cli", "backtest", points, "--config", site.config]
     command += ["--format", "jsonl", "--scores", scores]
@@ -63,6 +68,12 @@ def _check_streams(client, scores):
         assert stream["points"] == len(scores[name]), f"{name} has {stream['points']} of {len(scores[name])} points"
         recent = client.get(f"/v1/streams/{stream['id']}").raise_for_status().json()["recent"][-64:]
         assert [point["score"] for point in recent] == scores[name][-64:], f"{name} ends with other scores"
+
+
+async def _dispatched(url):
+    """The alerts that the dispatcher has put in an incident or set aside."""
+    async with opened(url, must_exist=True) as stores:
+        return {key[: key.index(" ") + 1] for key, _ in await stores.dispatch.scan("fates")}
 
 
 def _listed(client, what):

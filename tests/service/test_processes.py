@@ -11,7 +11,8 @@ import httpx
 import numpy as np
 import pytest
 
-from tests.components import free_port, redis_server, wait_for
+from tests.components import free_port, listens, redis_server, wait_for
+from tests.redises import Redis
 from tests.servers import clean_environment, henka_server, serve_command
 from tests.service.helpers import columns, signal, unbroken
 
@@ -111,6 +112,19 @@ def test_an_outage_a_reload_and_a_stop(tmp_path):
             server.process.terminate()
             assert server.process.wait(60) == 0
     assert [json.loads(line)["event"] for line in server.log.read_text().splitlines()][-1] == "stopped"
+
+
+def test_sigterm_answers_the_request_in_hand_and_takes_no_more(tmp_path):
+    with Redis(tmp_path) as redis, henka_server(tmp_path, store=redis.url) as server, ThreadPoolExecutor(1) as thread:
+        redis("CLIENT", "PAUSE", 60_000, "WRITE")
+        answer = thread.submit(server.client.post, "/v1/points", json=columns("x", *signal(10)))
+        wait_for(lambda: "henka_queued_points 10" in server.client.get("/metrics?collect[]=health").text)
+        server.process.terminate()
+        wait_for(lambda: not listens(httpx.URL(server.url).port))
+        assert not answer.done()
+        redis("CLIENT", "UNPAUSE")
+        assert (answer.result().json()["accepted"], server.process.wait(60)) == (10, 0)
+    assert "appendonly yes" in server.log.read_text()
 
 
 @pytest.mark.parametrize(
