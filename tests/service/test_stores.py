@@ -111,6 +111,8 @@ def test_alerts_are_listed_newest_first_and_keep_two_windows(store, run):
     assert run(store.read_alert(resolved.id)) == (resolved, [b"first", b"last"])
     assert run(store.read_alert(alerts[0].id)) == (alerts[0], [])
     assert run(store.read_alert(f"{A}-1")) is None
+    run(store.record_alert(later := alert("s3", 5000)))
+    assert (run(store.alerts_of(later.stream)), run(store.alerts_of(A))) == ([later, alerts[3]], [])
 
 
 def test_the_outbox_keeps_each_streams_order_until_trimmed(store, run):

@@ -93,6 +93,9 @@ class Store(Outbox, Protocol):
     async def list_alerts(self, before: str | None, limit: int, *, firing: bool = False) -> list[AlertObject]:
         """Up to `limit` alerts, newest first, that come after the one with this id."""
 
+    async def alerts_of(self, stream_id: str) -> list[AlertObject]:
+        """One stream's, newest first."""
+
     async def read_alert(self, alert_id: str) -> tuple[AlertObject, list[bytes]] | None:
         """The alert and its windows, oldest first."""
 

@@ -88,6 +88,12 @@ class RedisStore:
         found = await self.client.read(("HGET", shard + "alerts", rank) for rank, shard in newest[:limit])
         return readable(filter(None, found), AlertObject)
 
+    async def alerts_of(self, stream_id: str) -> list[AlertObject]:
+        shard, ending = shard_of(stream_id), f"-{stream_id}".encode()
+        [ranks] = await self.client.read([("ZREVRANGEBYLEX", shard + "fired", "+", "-")])
+        found = await self.client.read(("HGET", shard + "alerts", rank) for rank in ranks if rank.endswith(ending))
+        return readable(filter(None, found), AlertObject)
+
     async def read_alert(self, alert_id: str) -> tuple[AlertObject, list[bytes]] | None:
         shard, rank = shard_of(alert_id), alert_rank(alert_id)
         alert, windows = await self.client.read(

@@ -68,6 +68,11 @@ class SqliteStore:
         rows = await self._select(query, alert_rank(before) if before else "~", limit)
         return readable((alert for (alert,) in rows), AlertObject)
 
+    async def alerts_of(self, stream_id: str) -> list[AlertObject]:
+        ranks = "SELECT rank FROM alerts WHERE substr(rank, instr(rank, '-') + 1) = ?"  # From the index alone.
+        rows = await self._select(f"SELECT alert FROM alerts WHERE rank IN ({ranks}) ORDER BY rank DESC", stream_id)
+        return readable((alert for (alert,) in rows), AlertObject)
+
     async def read_alert(self, alert_id: str) -> tuple[AlertObject, list[bytes]] | None:
         query = "SELECT alert, points FROM alerts LEFT JOIN windows USING (rank) WHERE rank = ? ORDER BY is_last"
         rows = await self._select(query, alert_rank(alert_id))
