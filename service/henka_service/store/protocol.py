@@ -18,7 +18,7 @@ VERSION_SIZE = 8
 
 
 class Stored(NamedTuple):
-    """Some streams as of one moment each, in columns. A part that is missing is None."""
+    """Streams as of one moment each, in columns. A part that is missing is None; a damaged head, its version."""
 
     heads: list[bytes | None]
     tails: list[bytes | None]

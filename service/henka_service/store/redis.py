@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from henka_service.alerts import AlertObject
+from henka_service.store.heads import unsealed
 from henka_service.store.outbox import Cursors, Transition
 from henka_service.store.protocol import AlertWrite, Commit, Listed, Stored, alert_rank, readable
 from henka_service.store.redis_checks import risks
@@ -43,7 +44,7 @@ class RedisStore:
         return Stored(heads, tails, [], [])
 
     async def _columns(self, ids: Sequence[str], suffixes: Sequence[str]) -> list[list[Any]]:
-        """One MGET reads all of a stream's keys, so that they belong together."""
+        """One MGET reads all of a stream's keys, so that they belong together. The head comes first."""
         heads, width = head_keys(ids), len(suffixes)
         groups = positions_by_shard(ids) if self.client.is_cluster else [list(range(len(ids)))]
         replies = await self.client.read(
@@ -54,7 +55,7 @@ class RedisStore:
             for offset, column in enumerate(columns):
                 for at, value in zip(group, reply[offset::width], strict=True):
                     column[at] = value
-        return columns
+        return [unsealed(columns[0]), *columns[1:]]
 
     async def list_streams(self, after: str, limit: int) -> Listed:
         shards, ids, reach = SHARDS[SHARDS.index(shard_of(after)) :], list[str](), 1

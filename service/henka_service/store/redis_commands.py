@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
+from henka_service.store.heads import sealed
 from henka_service.store.protocol import AlertWrite, Commit, alert_rank
 
 
@@ -41,7 +42,7 @@ def script_arguments(commit: Commit) -> tuple[list[str], list[Any]]:
     """The keys and the other arguments, as commit.lua takes them."""
     heads = head_keys(commit.ids)
     keys = heads + [head + ":tail" for head in heads]
-    arguments: list[Any] = [b"".join(commit.expected), *commit.heads, *commit.tails]
+    arguments: list[Any] = [b"".join(commit.expected), *sealed(commit.heads), *commit.tails]
     for position, (name, key, rest) in _further_commands(commit, heads):
         keys.append(key)
         arguments += position, name, len(rest), *rest

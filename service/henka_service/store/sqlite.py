@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from henka_service.alerts import AlertObject
+from henka_service.store.heads import sealed, unsealed
 from henka_service.store.outbox import Cursors, Transition
 from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Listed, Stored, alert_rank, readable
 from henka_service.store.sqlite_database import Database
@@ -46,13 +47,15 @@ class SqliteStore:
         joins = "LEFT JOIN snapshots USING (id) LEFT JOIN abouts USING (id)" if whole else ""
         rows = await self._select(f"SELECT key, {', '.join(names)} FROM {_ASKED} {joins}", _as_json(ids))
         rows.sort()
-        return Stored(*([row[1 + at] for row in rows] if at < len(names) else [] for at in range(4)))
+        heads, *others = ([row[1 + at] for row in rows] if at < len(names) else [] for at in range(4))
+        return Stored(unsealed(heads), *others)
 
     async def list_streams(self, after: str, limit: int) -> Listed:
         columns = f"id, {_BYTES['head']}, {_BYTES['about']}"
         query = f"SELECT {columns} FROM abouts LEFT JOIN heads USING (id) WHERE id > ? ORDER BY id LIMIT ?"
         rows = await self._select(query, after, limit)
-        return Listed(*([row[at] for row in rows] for at in range(3)))
+        ids, heads, abouts = ([row[at] for row in rows] for at in range(3))
+        return Listed(ids, unsealed(heads), abouts)
 
     async def count_streams(self) -> int:
         return int((await self._select("SELECT count(*) FROM abouts"))[0][0])
@@ -123,7 +126,7 @@ def _commit(connection: sqlite3.Connection, commit: Commit) -> list[int]:
         f"SELECT key, substr({_BYTES['head']}, 1, {VERSION_SIZE}) FROM {_ASKED}", [_as_json(ids)]
     )
     lost = {at for at, version in versions if (version or b"").ljust(VERSION_SIZE, b"\0") != commit.expected[at]}
-    changes = enumerate(zip(ids, commit.heads, commit.tails, strict=True))
+    changes = enumerate(zip(ids, sealed(commit.heads), commit.tails, strict=True))
     connection.executemany(_APPEND, (change for at, change in changes if change[1] and at not in lost))
     for table, column in ("snapshots", commit.snapshots), ("abouts", commit.abouts):
         rows = ((ids[at], content) for at, content in column.items() if at not in lost)
