@@ -1,14 +1,15 @@
 import csv
+import json
 
 import numba
 import numpy as np
 import polars as pl
 import pytest
 
+from henka.fitted import Model
 from henka.monitor.fleet import Fleet
 from henka.monitor.settings import Settings
 from henka.state import Runs
-from henka.fitted import Model
 from henka_service.backtest import replay
 from tests.backtest.history import POINTS, START, alerts, backtest, configured, noisy, stamp, write
 
@@ -188,3 +189,13 @@ def test_bad_input_exits_2_with_its_cause(data, monkeypatch, arguments, cause):
     result = backtest(*arguments, exits=2)
     assert cause in result.stderr
     assert result.stdout == ""
+
+
+def test_points_may_leave_variables_out_and_cannot_add_any(tmp_path):
+    values = [{"a": 1, "b": None}, {"b": 2}, {"a": 3, "typo": 4}, {"a": 5, "b": 6}]
+    (tmp_path / "points.json").write_text(
+        json.dumps({"name": "pump", "times": [stamp(it) for it in range(4)], "values": values})
+    )
+    said = backtest(tmp_path / "points.json", "--scores", tmp_path / "scores.csv").stderr
+    assert "skipped 1 point of pump with 'typo'" in said
+    assert pl.read_csv(tmp_path / "scores.csv")["value.a", "value.b"].rows() == [(1, None), (None, 2), (5, 6)]

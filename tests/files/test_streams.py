@@ -99,10 +99,9 @@ def test_a_saved_prometheus_answer_is_its_series(read, layout):
         read(answer("vector", {"metric": {}, "value": values[0]}), "rate.json")
 
 
-def test_joint_is_one_stream_of_whole_rows_with_sorted_variables(read):
+def test_joint_is_one_stream_with_gaps_and_sorted_variables(read):
     found = read(f"time,b,a,note\n{T0},1,2,x\n{T1},3,,x\n{T2},5,6,x\n", "pump.csv", joint=True)
-    assert found == {"pump": [(T0, 2, 1), (T2, 6, 5)]}
-    assert read.warned("1 row with an empty cell, such as row 3")
+    assert found == {"pump": [(T0, 2, 1), pytest.approx((T1, float("nan"), 3), abs=0, nan_ok=True), (T2, 6, 5)]}
 
 
 def test_columns_can_be_chosen(read):

@@ -5,6 +5,7 @@ other settings, and a tail replays under the model that scored it.
 """
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ Choice = tuple[Settings, str | None]
 """The settings that a stream gets, and why they leave out the model that its rule names."""
 
 _REMEMBERED_CHOICES = 16_384
+_RETRY_SECONDS = 10
 _log = structlog.get_logger()
 
 
@@ -47,6 +49,7 @@ class Attached:
         self._references: dict[str, str] = {}
         """By the names that rules use. Empty if there is no such model."""
         self._known: dict[str, Model | str] = {"": "has not been uploaded"}
+        self._retry_at = 0.0
         self._choices: dict[tuple[Settings, tuple[str, ...]], Choice] = {}
 
     async def refresh(self) -> None:
@@ -54,11 +57,15 @@ class Attached:
         if not (names := self._directory.config.models):
             return
         uploaded = await self._models.references()
-        for name in names:
-            if (reference := uploaded.get(name, "")) != self._references.get(name):
-                self._references[name] = reference and await self._attach(name, reference)
-                self._choices.clear()
-                self._directory.table["settled"][:] = False
+        wanted = {name: uploaded.get(name, "") for name in names}
+        is_unread = any(reference and isinstance(self._known.get(reference), str) for reference in wanted.values())
+        # A damaged model that is uploaded again has the same reference.
+        if wanted == self._references and not (is_unread and time.monotonic() > self._retry_at):
+            return
+        self._references = {name: it and await self._attach(name, it) for name, it in wanted.items()}
+        self._known = {reference: self._known[reference] for reference in ("", *self._references.values())}
+        self._choices, self._retry_at = {}, time.monotonic() + _RETRY_SECONDS
+        self._directory.table["settled"][:] = False
 
     async def _attach(self, name: str, reference: str) -> str:
         try:

@@ -70,7 +70,7 @@ class Backfill:
 
     def _halves(self, points: Points) -> Ints:
         slots = points.runs()[0]
-        return slots[self._cache.table["joined"][slots]]
+        return slots.compress(self._cache.table["joined"][slots])
 
     def _means_in(self, points: Points) -> Points:
         directory, (slots, bounds) = self._cache.directory, points.runs()

@@ -77,7 +77,8 @@ def read_points(path: Path, text: bytes, spelling: Spelling, warn: Warn) -> list
     streams, skipped = [], list[int]()
     for key, own in members.items():
         table = np.array([numbers[it] for it in own], float).reshape(len(own), -1)
-        kept = (np.abs(table) <= LARGEST_VALUE).all(axis=1) & (moments[own] != UNREAD)
+        is_usable = ~(np.abs(table) > LARGEST_VALUE).any(axis=1) & ~np.isnan(table).all(axis=1)
+        kept = is_usable & (moments[own] != UNREAD)
         skipped += [rows[own[it]] for it in np.flatnonzero(~kept).tolist()]
         if kept.any():
             series = Series(key.name, dict(key.labels), key.type)

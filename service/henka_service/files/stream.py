@@ -86,7 +86,8 @@ def _continue_each_other(parts: Sequence[Stream]) -> bool:
     for part in parts[1:]:
         overlap = int(np.searchsorted(part.times, reach.times[-1]))
         there = np.searchsorted(reach.times, part.times[:overlap])
-        same = (reach.times[there] == part.times[:overlap]) & (reach.values[there] == part.values[:overlap]).all(axis=1)
+        agree = np.isclose(reach.values[there], part.values[:overlap], 0, 0, equal_nan=True).all(axis=1)
+        same = (reach.times[there] == part.times[:overlap]) & agree
         if (~same).sum() > overlap // 100:
             return False
         reach = max(reach, part, key=lambda it: int(it.times[-1]))

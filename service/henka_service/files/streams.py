@@ -33,7 +33,7 @@ def read_streams(
     without: Collection[str] = (),
     progress: Callable[[float], object] | None = None,
 ) -> list[Stream]:
-    """Each stream has finite values and times that rise strictly. With `joint`, a file is one vector stream.
+    """Each stream's times rise strictly. With `joint`, a file is one vector stream, where NaN is a missing variable.
 
     `only` and `without` choose columns by name. One file's cells are in memory at a time.
     """
@@ -143,18 +143,12 @@ def _separate(table: Table, times: Ints, columns: Mapping[str, Floats], groups: 
 def _joined(table: Table, times: Ints, columns: Mapping[str, Floats], groups: Sequence[Group]) -> Iterator[Stream]:
     variables = tuple(sorted(columns))
     values = np.column_stack([columns[name] for name in variables])
-    gaps = np.isnan(values).any(axis=1) & (times != UNREAD)
-    if gaps.any():
-        message = f"{counted(gaps.sum(), 'row')} with an empty cell, such as row {table.rows[gaps][0]}"
-        if gaps.sum() == (times != UNREAD).sum():
-            raise table.error(f"--joint needs rows that fill every column, and found only {message}")
-        table.note(f"skipped {message}: --joint needs every variable")
     for labels, rows in groups:
         yield _stream(table, Series(unpacked(table.path).stem, labels), times[rows], values[rows], variables)
 
 
 def _stream(table: Table, series: Series, times: Ints, values: Floats, variables: tuple[str, ...] = ()) -> Stream:
-    kept = (times != UNREAD) & ~np.isnan(values).any(axis=1)
+    kept = (times != UNREAD) & ~np.isnan(values).all(axis=1)
     if not kept.all():  # Otherwise a file's streams share one array of times.
         times, values = times[kept], values[kept]
     return Stream(series, times, values, variables, (str(table.path),))
