@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from henka.kernel import Floats
+from henka.formulas.linear import combine
+from henka.formulas.ratios import gaussian_basis
+from henka.kernel import Floats, Ints, kernel
 
 MOST_CENTRES = 256
 UNEXPLAINED = 1e-10  # Of a row's prior variance.
@@ -81,17 +83,24 @@ def likeliest_bandwidth(inputs: Floats, targets: Floats) -> float:
     return math.exp(refined.x if refined.fun < losses[best] else best)
 
 
-def _pivoted_cholesky(inputs: Floats, bandwidth: float) -> tuple[Floats, list[int], Floats]:
+@kernel
+def _pivoted_cholesky(inputs: Floats, bandwidth: float) -> tuple[Floats, Ints, Floats]:
     """B with B'B near the kernel matrix, the rows that it pivoted on, and what it leaves of the diagonal."""
-    columns = inputs.T.copy() * (math.sqrt(0.5) / bandwidth)
-    basis, unexplained = np.empty((min(MOST_CENTRES, len(inputs)), len(inputs))), np.ones(len(inputs))
-    pivots: list[int] = []
-    for rank in range(len(basis)):
-        pivot = int(unexplained.argmax())
-        if unexplained[pivot] < UNEXPLAINED:
-            break
-        kernels = np.exp(-np.minimum(((columns - columns[:, pivot, None]) ** 2).sum(axis=0), 100))
-        basis[rank] = (kernels - basis[:rank, pivot] @ basis[:rank]) / math.sqrt(unexplained[pivot])
-        unexplained -= basis[rank] ** 2
-        pivots.append(pivot)
-    return basis[: len(pivots)], pivots, np.maximum(unexplained, 0)
+    count, most = len(inputs), min(MOST_CENTRES, len(inputs))
+    basis, pivots, unexplained = np.empty((most, count)), np.empty(most, np.int64), np.ones(count)
+    column, known = np.empty(most), np.empty(count)
+    rank = pivot = 0
+    while rank < most and unexplained[pivot] >= UNEXPLAINED:
+        for earlier in range(rank):
+            column[earlier] = basis[earlier, pivot]
+        combine(column[:rank], basis, known)
+        gaussian_basis(inputs[pivot], inputs, bandwidth, basis[rank])
+        pivots[rank], unit, pivot = pivot, 1 / np.sqrt(unexplained[pivot]), 0
+        for i in range(count):
+            value = (basis[rank, i] - known[i]) * unit
+            basis[rank, i] = value if abs(value) > 1e-100 else 0.0  # Subnormal products are very slow.
+            unexplained[i] = max(unexplained[i] - value * value, 0.0)
+            if unexplained[i] > unexplained[pivot]:
+                pivot = i
+        rank += 1
+    return basis[:rank], pivots[:rank], unexplained

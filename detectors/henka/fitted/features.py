@@ -1,7 +1,7 @@
 """From a table's columns to the features that a method sees: derive, transform, average, standardise."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from henka.fitted.options import MOST_VARIABLES
 from henka.fitted.power import Power
 from henka.inputs import LARGEST_VALUE
 from henka.kernel import Flags, Floats, kernel
+from henka.subroutine import subroutine
 
+BLOCK = 1024  # Rows scored at a time, so that their features stay in the processor's cache.
 FARTHEST = 1e30  # Deviations. Squares and their sums then stay finite.
 CONSTANT_SPREAD = 1e-3  # A constant column is taken to vary by this share of its value, so that a change shows.
 
@@ -44,7 +46,8 @@ class Features:
             self.centre, spread = moments(values, complete & normal)
             self.scale = 1 / np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(self.centre, abs(self.centre), 1))
             self.scale = np.minimum(self.scale, LARGEST_VALUE)
-        return standardise(values, self.centre, self.scale)[0], complete
+        standardise(values, self.centre, self.scale, features := np.empty(values.shape))
+        return features, complete
 
     def derive(self, rows: Floats) -> Floats:
         if not self.formulas:
@@ -54,12 +57,16 @@ class Features:
             table[name] = formula(table)
         return np.column_stack(list(table.values()))
 
-    def transform(self, rows: Floats) -> Floats:
-        """All but standardising, which is best done a block at a time."""
-        values = self.derive(rows)
+    def apply(self, function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+        """The function's results on the rows' features, and NaN for an incomplete row."""
+        values = self.derive(rows) if self.formulas else rows
         if self.power is not None:
             values = self.power(values)
-        return trailing_mean(values, self.window) if self.window > 1 else values
+        if self.window > 1:
+            values = trailing_mean(values, self.window)
+        if len(values) <= BLOCK:
+            return self._apply(function, values)
+        return np.concatenate([self._apply(function, values[i : i + BLOCK]) for i in range(0, len(values), BLOCK)])
 
     def arrays(self) -> dict[str, Floats]:
         return {"centre": self.centre, "scale": self.scale, **(self.power._asdict() if self.power else {})}
@@ -69,6 +76,14 @@ class Features:
         check_shapes(arrays, dict.fromkeys(("centre", "scale", *powers), "m"), m=len(self.variables))
         self.centre, self.scale = arrays["centre"], arrays["scale"]
         self.power = Power(*(arrays[name] for name in powers)) if powers else None
+
+    def _apply(self, function: Callable[[Floats], Floats], values: Floats) -> Floats:
+        features = np.empty(values.shape)
+        incomplete = standardise(values, self.centre, self.scale, features)
+        results = function(features)
+        if incomplete:
+            results[~complete_rows(values)] = np.nan
+        return results
 
     def _complete(self, values: Floats, normal: Flags) -> Flags:
         complete = complete_rows(values)
@@ -124,18 +139,16 @@ def moments(values: Floats, used: Flags) -> tuple[Floats, Floats]:
     return mean, spread
 
 
-@kernel
-def standardise(values: Floats, centre: Floats, scale: Floats) -> tuple[Floats, Floats]:
-    """The features, and what to add to each row's score: 0, or NaN if a cell was unusable and has become 0."""
-    features, blanks = np.empty(values.shape), np.empty(len(values))
+@subroutine
+def standardise(values: Floats, centre: Floats, scale: Floats, features: Floats) -> bool:
+    """Fill `features`, with 0 for an unusable cell, and return whether there was any."""
+    unusable = 0
     for i in range(len(values)):
-        complete = True
         for j in range(values.shape[1]):
             usable = abs(values[i, j]) <= LARGEST_VALUE
             features[i, j] = min(max((values[i, j] - centre[j]) * scale[j], -FARTHEST), FARTHEST) if usable else 0.0
-            complete &= usable
-        blanks[i] = 0.0 if complete else np.nan
-    return features, blanks
+            unusable += not usable
+    return unusable > 0
 
 
 @kernel

@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from henka.errors import InputError
+from henka.expression import Expression
 from henka.fitted.evidence import Evidence, likeliest_bandwidth
 from henka.fitted.method import Method, Training, subsample
 from henka.fitted.null import Law
-from henka.fitted.options import Column
-from henka.formulas.linear import multiply
+from henka.fitted.options import BANDWIDTH, Column
+from henka.formulas.linear import combine
 from henka.formulas.ratios import gaussian_basis
 from henka.kernel import Floats, kernel
-from henka.online.parameters import Range
 
 MOST_ROWS = 20_000
 MOST_TRIAL_ROWS = 1000
@@ -26,7 +26,7 @@ class Gp(Method):
     """
 
     name = "gp"
-    accepted: ClassVar = {"target": Column(), "bandwidth": Range(0.0, 0, 1e6)}
+    accepted: ClassVar = {"target": Column(), "bandwidth": BANDWIDTH}
     shapes: ClassVar = {"centres": "ni", "weights": "n", "factor": "nn", "bandwidth": "", "amplitude": "", "noise": ""}
 
     def __init__(self, options: Mapping[str, Any], variables: tuple[str, ...]) -> None:
@@ -35,6 +35,9 @@ class Gp(Method):
         target = options["target"] or variables[-1 - len(options["derived"])]
         if target not in variables:
             raise InputError(f"gp: the target {target!r} is not among {', '.join(variables)}")
+        for name, formula in options["derived"].items():
+            if target in Expression(formula).names:
+                raise InputError(f"gp: the derived variable {name!r} gives away the target {target!r}")
         self.target = variables.index(target)
 
     def fit(self, training: Training) -> Law:
@@ -63,7 +66,7 @@ class Gp(Method):
         return self._left_out
 
     def _split(self, rows: Floats) -> tuple[Floats, Floats]:
-        return np.delete(rows, self.target, axis=1), rows[:, self.target]
+        return np.delete(rows, self.target, axis=1).copy(), rows[:, self.target].copy()
 
 
 @kernel
@@ -83,7 +86,7 @@ def _squared_z(
         for j in range(len(inputs)):
             inputs[j] = rows[i, j + (j >= target)]
         gaussian_basis(inputs, centres, bandwidth, kernels)
-        multiply(factor, kernels, explained)
+        combine(kernels, factor, explained)
         residual, unknown = rows[i, target], 1.0
         for c in range(len(centres)):
             residual -= weights[c] * kernels[c]

@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 
 from henka.errors import InputError
-from henka.fitted.method import Method, Training, folds
-from henka.fitted.quadratic import conditional_distances, covariance_of
+from henka.fitted.method import Training, folds
+from henka.fitted.options import Auto
+from henka.fitted.quadratic import Ellipsoid, covariance_of
 from henka.formulas.structure import graphical_lasso
 from henka.kernel import Floats
-from henka.online.parameters import Range
 
 MOST_VARIABLES = 200
 PENALTIES = (0.4, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002)
@@ -17,14 +17,14 @@ SWEEPS = 100
 TOLERANCE = 1e-4
 
 
-class GraphicalLasso(Method):
+class GraphicalLasso(Ellipsoid):
     """The largest squared z of a variable given the others. It works with fewer rows than variables.
 
     Unless it is given, the `penalty` on links is the one with the best held-out likelihood.
     """
 
     name = "graphical-lasso"
-    accepted: ClassVar = {"penalty": Range(0.0, 0, 10)}
+    accepted: ClassVar = {"penalty": Auto(1e-6, 10)}
     shapes: ClassVar = {"mean": "m", "precision": "mm"}
 
     def fit(self, training: Training) -> None:
@@ -37,10 +37,7 @@ class GraphicalLasso(Method):
         self.keep(mean=path.mean, precision=path.precision_at(penalty))
 
     def score(self, rows: Floats) -> Floats:
-        return np.asarray(self.parts(rows).max(axis=1))
-
-    def parts(self, rows: Floats) -> Floats:
-        return conditional_distances(rows, self.arrays["mean"], self.arrays["precision"])
+        return np.asarray(self.parts(rows).T.max(axis=0))
 
 
 class Path:

@@ -4,14 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from henka.fitted.gaussian import left_out_distance
-from henka.fitted.method import Method, Training
+from henka.fitted.method import Training
 from henka.fitted.null import Law
-from henka.fitted.quadratic import LEAST_VARIANCE, conditional_distances, covariance_of, distances
+from henka.fitted.quadratic import LEAST_VARIANCE, Ellipsoid, covariance_of
 from henka.kernel import Floats
 
 
-class Hotelling(Method):
+class Hotelling(Ellipsoid):
     """The squared Mahalanobis distance. Collinear columns add no degree of freedom, and breaking their tie shows."""
 
     name = "hotelling"
@@ -27,11 +26,6 @@ class Hotelling(Method):
         self.keep(mean=mean, precision=axes / np.maximum(variances, LEAST_VARIANCE) @ axes.T)
         return Law((count + 1) * rank / (count - rank), rank, count - rank)
 
-    def score(self, rows: Floats) -> Floats:
-        return distances(rows, self.arrays["mean"], self.arrays["precision"])
-
-    def parts(self, rows: Floats) -> Floats:
-        return conditional_distances(rows, self.arrays["mean"], self.arrays["precision"])
-
     def left_out(self, training: Training) -> Floats:
-        return left_out_distance(self.score(training.normal), len(training.normal))
+        distances, count = self.score(training.normal), len(training.normal)
+        return count * distances / np.maximum(count - 1 - distances, 1e-6)

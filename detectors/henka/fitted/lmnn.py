@@ -8,8 +8,8 @@ from henka.errors import InputError
 from henka.fitted.knn import Knn
 from henka.fitted.method import Method, Training, subsample
 from henka.fitted.neighbours import Neighbours, mean_of, reference_rows, tile_order
-from henka.fitted.quadratic import project
-from henka.kernel import Floats, Ints, kernel
+from henka.formulas.linear import combine
+from henka.kernel import Floats, kernel
 from henka.online.parameters import Range
 
 MOST_NORMAL, MOST_ANOMALOUS = 1000, 250
@@ -24,6 +24,7 @@ class Lmnn(Knn):
 
     name = "lmnn"
     labels = "required"
+    refits = 3
     accepted: ClassVar = {
         **Knn.accepted,
         "neighbours": Range(3, 1, 20),
@@ -46,7 +47,7 @@ class Lmnn(Knn):
         self.keep(points=points[tile_order(points @ embedding)], embedding=embedding)
 
     def embed(self, rows: Floats) -> Floats:
-        return project(rows, self.arrays["embedding"])
+        return _project(rows, self.arrays["embedding"])
 
     def parts(self, rows: Floats) -> Floats:
         indices = self.neighbours.search(self.embed(rows), self.count)[1]
@@ -75,7 +76,8 @@ class Objective:
             flat_gaps = gaps.reshape(-1, len(embedding))
             embedded = flat_gaps @ embedding
             within = (embedded**2).sum(axis=1).reshape(gaps.shape[:2])
-            hinges, by_target, by_other = _hinges(within, others)
+            by_target, by_other = _hinges(within, others)
+            hinges = np.vdot(by_target, 1 + within) - np.vdot(by_other, others)
             loss += (1 - PUSH) * within.sum() + PUSH * hinges
             slope += flat_gaps.T @ (embedded * (1 - PUSH + PUSH * by_target.reshape(-1, 1)))
             pushes.append(by_other)
@@ -97,15 +99,24 @@ def learn_embedding(normal: Floats, anomalous: Floats, count: int, iterations: i
 
 
 @kernel
-def _hinges(within: Floats, across: Floats) -> tuple[float, Ints, Ints]:
-    """The sum of max(0, 1 + within[i, j] - across[i, l]), and how many of its terms each distance is in."""
-    total, by_target, by_other = 0.0, np.zeros(within.shape, np.int64), np.zeros(across.shape, np.int64)
+def _hinges(within: Floats, across: Floats) -> tuple[Floats, Floats]:
+    """Of the terms max(0, 1 + within[i, j] - across[i, l]), how many that are above 0 each distance is in."""
+    by_target, by_other = np.empty(within.shape), np.zeros(across.shape)
     for i in range(len(within)):
         for target in range(within.shape[1]):
+            margin, count = 1 + within[i, target], 0
             for other in range(across.shape[1]):
-                excess = 1 + within[i, target] - across[i, other]
-                if excess > 0:
-                    total += excess
-                    by_target[i, target] += 1
-                    by_other[i, other] += 1
-    return total, by_target, by_other
+                inside = across[i, other] < margin
+                count += inside
+                by_other[i, other] += inside
+            by_target[i, target] = count
+    return by_target, by_other
+
+
+@kernel
+def _project(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`. BLAS would round a row differently according to its place in the batch."""
+    products = np.empty(rows.shape)
+    for i in range(len(rows)):
+        combine(rows[i], matrix, products[i])
+    return products

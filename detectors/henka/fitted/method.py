@@ -11,8 +11,6 @@ from henka.fitted.null import Law
 from henka.fitted.options import Options
 from henka.kernel import Floats, Ints, kernel
 
-FOLDS = 5
-
 Rows = TypeVar("Rows", Floats, Ints)
 
 
@@ -34,6 +32,8 @@ class Method(ABC):
     accepted: ClassVar[Options] = {}
     shapes: ClassVar[Mapping[str, str]]
     labels: ClassVar[Literal["unused", "optional", "required"]] = "unused"
+    uses_batch: ClassVar[bool] = False  # Whether it learns from `Training.unlabelled`.
+    refits: ClassVar[int] = 5  # For `left_out`, where there is no closed form.
 
     def __init__(self, options: Mapping[str, Any], variables: tuple[str, ...]) -> None:
         self.options, self.variables = options, variables
@@ -66,11 +66,11 @@ class Method(ABC):
 
     def left_out(self, training: Training) -> Floats:
         """Normal rows' scores, each from a model that did not see the row. Most methods have a closed form."""
-        return self.cross_validated(training)
+        return self.cross_validated(training, self.refits)
 
-    def cross_validated(self, training: Training, gap: int = 0) -> Floats:
+    def cross_validated(self, training: Training, blocks: int, gap: int = 0) -> Floats:
         scores = []
-        for kept, held in folds(len(training.normal), FOLDS, gap):
+        for kept, held in folds(len(training.normal), blocks, gap):
             twin = type(self)({**self.options, **self.chosen}, self.variables)
             twin.fit(training._replace(normal=training.normal[kept]))
             scores.append(twin.score(training.normal[held]))

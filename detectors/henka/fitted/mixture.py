@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from henka.fitted.method import Method, Training, subsample
-from henka.fitted.quadratic import conditional_distances, distances
+from henka.fitted.options import Auto
+from henka.fitted.quadratic import conditional_distances, distances, lower_half
 from henka.formulas.gaussian import mixture_score, normal_score
 from henka.kernel import Floats, kernel
 from henka.online.parameters import Range
@@ -21,16 +22,17 @@ class Mixture(Method):
     """-ln of the density. Unless it is given, the number of components is the one with the least BIC."""
 
     name = "mixture"
-    accepted: ClassVar = {"components": Range(0, 0, MOST_COMPONENTS), "ridge": Range(1e-4, 1e-9, 1)}
+    accepted: ClassVar = {"components": Auto(1, MOST_COMPONENTS), "ridge": Range(1e-4, 1e-9, 1)}
     shapes: ClassVar = {"weights": "c", "means": "cm", "precisions": "cmm", "log_determinants": "c"}
 
     def fit(self, training: Training) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         rows = self._rows = subsample(training.normal, MOST_ROWS)
-        self.require_rows(rows, max(self.options["components"], 2))
+        self.require_rows(rows, self.options["components"] or 2)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Any EM step is a valid model.
-            mixture = self._search(sample := subsample(rows, MOST_TRIAL_ROWS))
+            sample = rows if self.options["components"] else subsample(rows, MOST_TRIAL_ROWS)
+            mixture = self._search(sample)
             if len(sample) < len(rows):
                 mixture.set_params(warm_start=True).fit(rows)
         # A component on a few stray rows has no spread of its own, and would make their like look most normal of all.
@@ -47,7 +49,7 @@ class Mixture(Method):
             raise ValueError(f"a mixture has at most {MOST_COMPONENTS} weights, all positive")
         width = self.arrays["means"].shape[1]
         peaks = [normal_score(0.0, float(size), width) for size in self.arrays["log_determinants"]]
-        self.peaks = np.log(self.arrays["weights"]) - peaks
+        self.peaks, self.halves = np.log(self.arrays["weights"]) - peaks, lower_half(self.arrays["precisions"])
 
     def score(self, rows: Floats) -> Floats:
         return _mix(self._distances(rows), self.peaks)[0]
@@ -56,7 +58,7 @@ class Mixture(Method):
         """Under the component that is most responsible for the row."""
         owners, parts = _mix(self._distances(rows), self.peaks)[1].argmax(axis=1), np.empty(rows.shape)
         for c, (mean, precision) in enumerate(zip(self.arrays["means"], self.arrays["precisions"], strict=True)):
-            parts[owners == c] = conditional_distances(rows[owners == c], mean, precision)
+            parts[owners == c] = conditional_distances(rows[owners == c], mean, precision).T
         return parts
 
     def left_out(self, training: Training) -> Floats:
@@ -67,10 +69,10 @@ class Mixture(Method):
         rest = np.maximum(size - share, 1e-6)
         narrowing = np.maximum(1 - share * distance / rest, 1e-6)
         distance = size / rest * distance / narrowing + (width + 2) * np.log(size / rest) + np.log(narrowing)
-        return _mix(distance, self.peaks)[0]
+        return _mix(distance, self.peaks - np.log1p(-1 / len(self._rows)))[0]
 
     def _distances(self, rows: Floats) -> Floats:
-        return _component_distances(rows, self.arrays["means"], self.arrays["precisions"])
+        return distances(rows, self.arrays["means"], self.halves)
 
     def _search(self, rows: Floats) -> Any:
         from sklearn.mixture import GaussianMixture
@@ -87,15 +89,6 @@ class Mixture(Method):
             elif components >= self.chosen["components"] + PATIENCE:
                 break
         return best
-
-
-@kernel
-def _component_distances(rows: Floats, means: Floats, precisions: Floats) -> Floats:
-    result = np.empty((len(means), len(rows)))
-    for c in range(len(means)):
-        for i, distance in enumerate(distances(rows, means[c], precisions[c])):
-            result[c, i] = distance
-    return result
 
 
 @kernel

@@ -1,7 +1,7 @@
 """A detector fitted to a table: a method, the features it sees, and what its scores mean."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike
 from henka.errors import InputError
 from henka.fitted import file
 from henka.fitted.calibration import calibrate
-from henka.fitted.features import Features, standardise
+from henka.fitted.features import Features, complete_rows
 from henka.fitted.method import Method, Training
 from henka.fitted.null import Law, Ranks, restore_null
 from henka.fitted.options import COMMON, checked_options
 from henka.fitted.registry import METHODS
 from henka.fitted.table import Table, as_labels, as_rows, names_of
 from henka.kernel import Flags, Floats
-
-BLOCK = 1024  # Rows scored at a time, so that their features stay in the processor's cache.
 
 
 @dataclass
@@ -68,14 +66,15 @@ class Model:
         rows = as_rows(table, columns)
         features = Features(columns or [f"x{j}" for j in range(rows.shape[1])], self.options)
         method = METHODS[self.method](self.options, features.variables)
-        normal = np.ones(len(rows), np.bool_) if labels is None else ~as_labels(labels, len(rows))
+        anomalous = np.zeros(len(rows), np.bool_) if labels is None else as_labels(labels, len(rows))
+        normal = ~anomalous
+        if self.window > 1 and anomalous.any():  # A normal row whose window still holds an anomalous one is neither.
+            normal = np.convolve(anomalous, np.ones(self.window))[: len(rows)] == 0
         values, complete = features.fit(rows, normal, method.standardised)
         used = complete & normal
-        training = Training(values if used.all() else values[used], values[complete & ~normal], values[:0])
+        training = Training(values if used.all() else values[used], values[complete & anomalous], values[:0])
         if unlabelled is not None:
-            others = features.transform(as_rows(unlabelled, features.columns))
-            others, blanks = standardise(others, features.centre, features.scale)
-            training = training._replace(unlabelled=others[blanks == 0])
+            training = training._replace(unlabelled=_batch(unlabelled, features, method))
         null = calibrate(method, training, method.fit(training))
         dropped = len(rows) - int(np.count_nonzero(complete)) - (self.window - 1)
         threshold = null.threshold(self.options["false_alarms"])
@@ -83,7 +82,8 @@ class Model:
         return self
 
     def score(self, table: Table) -> Floats:
-        return self._by_block(self._fitted.method.score, table)
+        fit = self._fitted
+        return fit.features.apply(fit.method.score, as_rows(table, fit.features.columns))
 
     def flag(self, table: Table) -> Flags:
         """Whether each row's score is above the threshold. An incomplete row's is not."""
@@ -104,7 +104,8 @@ class Model:
 
     def shares(self, table: Table) -> Floats:
         """Each of the `variables`' part in each row's score. A row's shares add up to 1."""
-        parts = np.maximum(self._by_block(self._fitted.method.parts, table), 1e-200)
+        fit = self._fitted
+        parts = np.maximum(fit.features.apply(fit.method.parts, as_rows(table, self.columns)), 1e-200)
         return np.asarray(parts / np.cumsum(parts, axis=1)[:, -1:])
 
     @property
@@ -178,11 +179,11 @@ class Model:
             raise InputError(f"this {self.method} model has not been fitted")
         return self._fit
 
-    def _by_block(self, function: Callable[[Floats], Floats], table: Table) -> Floats:
-        features = self._fitted.features
-        values = features.transform(as_rows(table, features.columns))
-        results = []
-        for start in range(0, len(values) or 1, BLOCK):
-            block, blanks = standardise(values[start : start + BLOCK], features.centre, features.scale)
-            results.append((function(block).T + blanks).T)
-        return results[0] if len(results) == 1 else np.concatenate(results)
+
+def _batch(table: Table, features: Features, method: Method) -> Floats:
+    if not method.uses_batch:
+        raise InputError(f"{method.name} has no use for an unlabelled table")
+    rows = features.apply(np.asarray, as_rows(table, features.columns))
+    if not (complete := complete_rows(rows)).any():
+        raise InputError("the unlabelled table has no complete row")
+    return rows[complete]

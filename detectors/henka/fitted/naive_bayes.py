@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from henka.errors import InputError
-from henka.fitted.gaussian import Gaussian, left_out_distance
+from henka.fitted.gaussian import Gaussian, left_out_scores
 from henka.fitted.method import Method, Training, row_sums
 from henka.fitted.null import Law
 from henka.kernel import Floats
@@ -42,11 +42,12 @@ class NaiveBayes(Method):
         classes = [rows for rows in (training.normal, training.anomalous) if len(rows)]
         if self.distribution == "gaussian":
             gaussians = [Gaussian(self.options, self.variables) for _ in classes]
+            law = gaussians[0].fit(training)
             if len(classes) == 2:
                 self.require_rows(training.anomalous, 2, "anomalous")
-            laws = [each.fit(training._replace(normal=rows)) for each, rows in zip(gaussians, classes, strict=True)]
+                gaussians[1].learn(training.anomalous)
             self.keep(sufficient=[[each.arrays["mean"], each.arrays["variance"]] for each in gaussians])
-            return None if self.labelled else laws[0]
+            return None if self.labelled else law
         if self.distribution == "multinomial":
             self.require_variables(2)
             if min(rows.min() for rows in classes) < 0:
@@ -83,20 +84,20 @@ class NaiveBayes(Method):
         return squares - self.gaussians[1].parts(rows) + self.log_ratios if self.labelled else squares
 
     def left_out(self, training: Training) -> Floats:
-        rows, count = training.normal, len(training.normal)
+        rows = training.normal
         if self.standardised:
+            distance, factors = left_out_scores(rows, *self.arrays["sufficient"][0])
             if not self.labelled:
-                return self.gaussians[0].left_out(training)
-            squares = left_out_distance(self.gaussians[0].parts(rows), count)
-            distance = row_sums(squares + np.log((count * count / (count - 1)) / (count + squares)))
-            return (distance - self.gaussians[1].score(rows) + self.log_ratio) / 2
+                return distance
+            return np.asarray((distance + np.log(factors) - self.gaussians[1].score(rows) + self.log_ratio) / 2)
         seen, unseen = self.arrays["sufficient"][0]
         if self.distribution == "bernoulli":  # A row's absence lowers only the tally that it would be scored by.
             with np.errstate(divide="ignore", invalid="ignore"):
                 yes, no = np.log(np.array([seen - 1, unseen - 1]) / (seen + unseen - 1))
             return row_sums(self._terms(rows, yes, no))
         rest = np.maximum(seen - rows, self.options["smoothing"])
-        return row_sums(self._terms(rows, np.log(rest / row_sums(rest)[:, None]), unseen))
+        rest /= row_sums(rest)[:, None]
+        return row_sums(self._terms(rows, np.log(rest, out=rest), unseen))
 
     def _tally(self, rows: Floats) -> list[Floats]:
         smoothing, ones = self.options["smoothing"], np.ones(len(rows))

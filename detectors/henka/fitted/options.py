@@ -11,6 +11,17 @@ from henka.online.parameters import Accepted, Choice, Range, checked
 MOST_VARIABLES = 512
 
 
+class Auto(NamedTuple):
+    """A number from `low` to `high`, whole if they are. `auto`, or None, leaves it to the fit."""
+
+    low: float
+    high: float
+    default: None = None
+
+    def check(self, name: str, value: Any) -> float | None:
+        return None if value is None or value == "auto" else Range(self.low, self.low, self.high).check(name, value)
+
+
 class Column(NamedTuple):
     """The name of a variable."""
 
@@ -36,7 +47,9 @@ class Formulas(NamedTuple):
         return {key: Expression(text).text for key, text in value.items()}
 
 
-Options = Mapping[str, Range | Choice | Column | Formulas]
+Options = Mapping[str, Range | Choice | Auto | Column | Formulas]
+
+BANDWIDTH = Auto(1e-6, 1e6)  # In standard deviations.
 
 COMMON: Options = {
     "false_alarms": Range(0.01, 1e-12, 0.5),
@@ -51,7 +64,7 @@ def checked_options(method: str, accepted: Options, given: Mapping[str, Any]) ->
     """Every option, with defaults for those not given. A number may come as text, as it does from a command line."""
     typed = dict(given)
     for name, value in given.items():
-        if isinstance(value, str) and isinstance(rule := accepted.get(name), Range):
+        if isinstance(value, str) and isinstance(rule := accepted.get(name), Range | Auto):
             with suppress(ValueError):
-                typed[name] = type(rule.default)(value)
+                typed[name] = type(rule.low if rule.default is None else rule.default)(value)
     return checked(method, cast(Accepted, accepted), typed)

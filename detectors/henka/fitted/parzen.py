@@ -9,8 +9,9 @@ from henka.fitted.bumps import NO_ROWS, Bumps
 from henka.fitted.knn import log_unit_ball
 from henka.fitted.method import Method, Training, subsample
 from henka.fitted.neighbours import Neighbours, distinct, reference_rows
+from henka.fitted.options import BANDWIDTH
 from henka.kernel import Floats, Ints, kernel
-from henka.online.parameters import Choice, Range
+from henka.online.parameters import Choice
 
 MOST_JUDGES = 500  # Rows whose left-out likelihood chooses the bandwidth. Each is still scored against all others.
 BANDWIDTHS = (1e-3, 10.0)
@@ -26,7 +27,7 @@ class Parzen(Method):
     name = "parzen"
     accepted: ClassVar = {
         "kernel": Choice("gaussian", ("gaussian", "epanechnikov", "box")),
-        "bandwidth": Range(0.0, 0, 1e6),
+        "bandwidth": BANDWIDTH,
     }
     shapes: ClassVar = {"points": "nm", "bandwidth": ""}
 

@@ -1,12 +1,32 @@
-"""What the methods built on a covariance matrix share."""
+"""What the methods built on a covariance matrix share.
+
+Rows are scored a tile at a time, one in each vector lane. Every lane does the same sums in the same order, which BLAS
+does not promise, so a row's score is the same to the last bit in any batch.
+"""
 
 import numpy as np
 
+from henka.fitted.method import Method
 from henka.formulas.gaussian import conditional_distance
-from henka.formulas.linear import multiply
+from henka.formulas.linear import combine
 from henka.kernel import Floats, kernel
+from henka.subroutine import subroutine
 
 LEAST_VARIANCE = 1e-8  # Of a direction in standardised features. Below it, columns are taken to be collinear.
+LANES = 128
+
+
+class Ellipsoid(Method):
+    """A method that scores by the squared Mahalanobis distance from its arrays `mean` and `precision`."""
+
+    def prepare(self) -> None:
+        self.means, self.halves = self.arrays["mean"][None], lower_half(self.arrays["precision"][None])
+
+    def score(self, rows: Floats) -> Floats:
+        return np.asarray(distances(rows, self.means, self.halves)[0])
+
+    def parts(self, rows: Floats) -> Floats:
+        return conditional_distances(rows, self.arrays["mean"], self.arrays["precision"]).T
 
 
 def covariance_of(rows: Floats) -> tuple[Floats, Floats]:
@@ -15,37 +35,46 @@ def covariance_of(rows: Floats) -> tuple[Floats, Floats]:
     return mean, rows.T @ rows / len(rows) - np.outer(mean, mean)
 
 
+def lower_half(precisions: Floats) -> Floats:
+    """Triangular matrices with the same quadratic forms, at half the cost."""
+    return np.asarray(precisions * (2 * np.tri(precisions.shape[-1]) - np.eye(precisions.shape[-1])))
+
+
+@subroutine
+def _fill_tile(rows: Floats, start: int, mean: Floats, gaps: Floats) -> int:
+    count = min(gaps.shape[1], len(rows) - start)
+    for j in range(len(mean)):
+        centre = mean[j]
+        for lane in range(count):
+            gaps[j, lane] = rows[np.uint64(start + lane), j] - centre
+    return count
+
+
 @kernel
-def distances(rows: Floats, mean: Floats, precision: Floats) -> Floats:
-    """Squared Mahalanobis distances."""
-    scores, gap, pulls = np.empty(len(rows)), np.empty(len(mean)), np.empty(len(mean))
-    for i in range(len(rows)):
-        for j in range(len(gap)):
-            gap[j] = rows[i, j] - mean[j]
-        scores[i] = multiply(precision, gap, pulls)
-    return scores
+def distances(rows: Floats, means: Floats, halves: Floats) -> Floats:
+    """Squared Mahalanobis distances: a row of results for each Gaussian."""
+    results, lanes = np.zeros((len(means), len(rows))), min(len(rows), LANES)
+    gaps, pulls = np.empty((rows.shape[1], lanes)), np.empty(lanes)
+    for start in range(0, len(rows), LANES):
+        for c in range(len(means)):
+            count, totals = _fill_tile(rows, start, means[c], gaps), results[c, start:]
+            for j in range(len(gaps)):
+                combine(halves[c, j], gaps, pulls)
+                for lane in range(count):
+                    totals[lane] += gaps[j, lane] * pulls[lane]
+    return results
 
 
 @kernel
 def conditional_distances(rows: Floats, mean: Floats, precision: Floats) -> Floats:
-    """Each feature's squared z given the others, which is how far the distance falls without that feature."""
-    parts, gap, pulls = np.empty(rows.shape), np.empty(len(mean)), np.empty(len(mean))
-    for i in range(len(rows)):
-        for j in range(len(gap)):
-            gap[j] = rows[i, j] - mean[j]
-        multiply(precision, gap, pulls)
-        for j in range(len(gap)):
-            parts[i, j] = conditional_distance(pulls[j], precision[j, j])
-    return parts
-
-
-@kernel
-def project(rows: Floats, matrix: Floats) -> Floats:
-    """`rows @ matrix`. BLAS would round a row differently according to its place in the batch."""
-    products = np.zeros((len(rows), matrix.shape[1]))
-    for i in range(len(rows)):
-        for j in range(len(matrix)):
-            x = rows[i, j]
-            for k in range(matrix.shape[1]):
-                products[i, k] += x * matrix[j, k]
-    return products
+    """Squared z given the other features, which is how far the distance falls without one: a row for each feature."""
+    results, lanes = np.empty((len(mean), len(rows))), min(len(rows), LANES)
+    gaps, pulls = np.empty((len(mean), lanes)), np.empty(lanes)
+    for start in range(0, len(rows), LANES):
+        count = _fill_tile(rows, start, mean, gaps)
+        for j in range(len(gaps)):
+            combine(precision[j], gaps, pulls)
+            squares, own = results[j, start:], precision[j, j]
+            for lane in range(count):
+                squares[lane] = conditional_distance(pulls[lane], own)
+    return results

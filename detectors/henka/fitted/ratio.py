@@ -9,7 +9,7 @@ import numpy as np
 from henka.fitted.bumps import Bumps, median_distance, squared_distances
 from henka.fitted.method import Method, Training, subsample
 from henka.fitted.neighbours import Neighbours
-from henka.fitted.options import Options
+from henka.fitted.options import BANDWIDTH, Options
 from henka.kernel import Floats
 from henka.online.parameters import Range
 
@@ -25,7 +25,9 @@ class Ratio(Method):
     """
 
     labels = "optional"
-    accepted: ClassVar[Options] = {"centres": Range(100, 1, 1000), "bandwidth": Range(0.0, 0, 1e6)}
+    uses_batch = True
+    refits = 3
+    accepted: ClassVar[Options] = {"centres": Range(100, 1, 1000), "bandwidth": BANDWIDTH}
     shapes: ClassVar = {"centres": "nm", "weights": "n", "bandwidth": ""}
 
     @abstractmethod

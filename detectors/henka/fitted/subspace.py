@@ -5,23 +5,22 @@ from typing import ClassVar
 import numpy as np
 
 from henka.errors import InputError
-from henka.fitted.method import Method, Training, row_sums
+from henka.fitted.method import Training
 from henka.fitted.null import Law
-from henka.fitted.options import MOST_VARIABLES
-from henka.fitted.quadratic import LEAST_VARIANCE, covariance_of, project
+from henka.fitted.options import MOST_VARIABLES, Auto
+from henka.fitted.quadratic import LEAST_VARIANCE, Ellipsoid, covariance_of
 from henka.kernel import Floats
-from henka.online.parameters import Range
 
 
-class Subspace(Method):
+class Subspace(Ellipsoid):
     """The squared error of rebuilding a row from the leading principal components. It misses a move along them.
 
     Unless `components` is given, they end at the widest gap in the spectrum.
     """
 
     name = "subspace"
-    accepted: ClassVar = {"components": Range(0, 0, MOST_VARIABLES - 1)}
-    shapes: ClassVar = {"mean": "m", "axes": "mr"}
+    accepted: ClassVar = {"components": Auto(1, MOST_VARIABLES - 1)}
+    shapes: ClassVar = {"mean": "m", "precision": "mm"}
 
     def fit(self, training: Training) -> Law:
         self.require_variables(2)
@@ -35,30 +34,20 @@ class Subspace(Method):
         if rank >= width:
             raise InputError(f"subspace: components must be fewer than the {width} variables, got {rank}")
         self.require_rows(training.normal, rank + 2)
-        self.keep(mean=mean, axes=axes[:, :rank])
-        self._variances, rest = variances[:rank], variances[rank:]
+        # The projection on the other axes. The hair added lets a variable that lies within the subspace take no blame.
+        self.keep(mean=mean, precision=axes[:, rank:] @ axes[:, rank:].T + 1e-13 * np.eye(width))
+        rest = variances[rank:]
         freedom = rest.sum() ** 2 / (rest**2).sum()
+        self._axes, self._gaps = axes[:, :rank], np.maximum(variances[:rank] - rest.sum() / freedom, LEAST_VARIANCE)
         return Law(rest.sum() * (count + rank + 1) / (count - rank - 1), freedom, freedom * (count - rank - 1))
 
-    def prepare(self) -> None:
-        self.back = self.arrays["axes"].T.copy()
-
-    def score(self, rows: Floats) -> Floats:
-        return row_sums(self._squared_errors(rows))
-
-    def parts(self, rows: Floats) -> Floats:
-        """How far the score would fall if each variable alone were set right."""
-        return self._squared_errors(rows) / np.maximum(1 - row_sums(self.arrays["axes"] ** 2), 1e-9)
-
     def left_out(self, training: Training) -> Floats:
-        """As for a regression on the components: a residual grows by the row's leverage."""
-        along = (training.normal - self.arrays["mean"]) @ self.arrays["axes"]
-        leverage = (1 + along**2 @ (1 / self._variances)) / len(along)
-        return np.asarray(self.score(training.normal) / np.maximum(1 - leverage, 1e-3) ** 2)
-
-    def _squared_errors(self, rows: Floats) -> Floats:
-        gaps = rows - self.arrays["mean"]
-        return (gaps - project(project(gaps, self.arrays["axes"]), self.back)) ** 2
+        """To first order: a row pulls each axis towards itself, the more so the narrower the axis's gap."""
+        count, errors = len(training.normal), self.score(training.normal)
+        along = (self._axes.T @ training.normal.T - (self.arrays["mean"] @ self._axes)[:, None]) ** 2
+        leverage = (1 + 1 / self._gaps @ along) / count
+        whole = (errors + along.sum(axis=0)) * (count / (count - 1)) ** 2
+        return np.asarray(np.minimum(errors / np.maximum(1 - leverage, 1e-3) ** 2, whole))
 
 
 def _widest_gap(descending: Floats) -> int:

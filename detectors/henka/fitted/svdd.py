@@ -8,6 +8,7 @@ import numpy as np
 from henka.fitted.bumps import Bumps, median_distance, squared_distances
 from henka.fitted.method import Method, Training
 from henka.fitted.neighbours import Neighbours, reference_rows
+from henka.fitted.options import BANDWIDTH
 from henka.kernel import Floats
 from henka.online.parameters import Range
 
@@ -23,7 +24,7 @@ class Svdd(Method):
     """
 
     name = "svdd"
-    accepted: ClassVar = {"outside": Range(0.05, 1e-4, 0.9), "bandwidth": Range(0.0, 0, 1e6)}
+    accepted: ClassVar = {"outside": Range(0.05, 1e-4, 0.9), "bandwidth": BANDWIDTH}
     shapes: ClassVar = {"centres": "nm", "weights": "n", "bandwidth": "", "surface": ""}
 
     def fit(self, training: Training) -> None:
@@ -56,7 +57,7 @@ class Svdd(Method):
         """Only a support vector's absence moves the ball: by its weight times its span (Vapnik and Chapelle, 2000)."""
         centres, free = self.arrays["centres"], self._on_surface
         if not 2 <= np.count_nonzero(free) <= MOST_ON_SURFACE:
-            return self.cross_validated(training._replace(normal=self._points))
+            return super().left_out(training._replace(normal=self._points))
         kernels = np.exp(-0.5 * squared_distances(centres, centres[free]) / self.arrays["bandwidth"] ** 2)
         kernels = np.pad(kernels, ((0, 0), (0, 1)), constant_values=1)
         bordered = np.vstack([kernels[free], np.append(np.ones(np.count_nonzero(free)), 0)])

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from henka.errors import InputError
 from henka.kernel import Flags, Floats
 
+FLOAT = np.dtype(np.float64)
+
 Table = Any  # Rows of numbers, a data frame, or a mapping of names to columns.
 
 
@@ -19,7 +21,10 @@ def names_of(table: Table) -> list[Any] | None:
 
 def as_rows(table: Table, columns: Sequence[str] | None) -> Floats:
     """Named columns are found by name, in any order and among any others. Unnamed ones are taken as they come."""
-    if type(table) is not np.ndarray and columns and (names := names_of(table)) is not None:
+    if type(table) is np.ndarray and table.dtype == FLOAT and table.flags.carray:
+        if columns and table.shape[1:] == (len(columns),):
+            return table
+    elif columns and (names := names_of(table)) is not None:
         if missing := set(columns).difference(names):
             raise InputError(f"the table lacks {', '.join(repr(name) for name in columns if name in missing)}")
         table = _numbers([_numbers(table[name], f"column {name!r}") for name in columns], "columns of one length").T
@@ -28,7 +33,7 @@ def as_rows(table: Table, columns: Sequence[str] | None) -> Floats:
     if rows.ndim != 2 or (columns is not None and rows.shape[1] != len(columns)):
         width = f" of {len(columns)} numbers" if columns else ""
         raise InputError(f"expected a table with rows{width}, got shape {rows.shape}")
-    return rows if rows.flags.writeable else rows.copy()  # A read-only array would compile every kernel anew.
+    return rows if rows.flags.carray else rows.copy()  # A read-only array would compile every kernel anew.
 
 
 def as_labels(labels: ArrayLike, count: int) -> Flags:

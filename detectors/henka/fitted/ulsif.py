@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from henka.fitted.options import Auto
 from henka.fitted.ratio import Ratio
 from henka.formulas.ratios import rulsif
 from henka.kernel import Floats
-from henka.online.parameters import Range
 
 RIDGES = (1.0, 0.1, 0.01, 0.001)
 
@@ -17,7 +17,7 @@ class Ulsif(Ratio):
     """The density ratio by least squares, with its negative weights set to 0."""
 
     name = "ulsif"
-    accepted: ClassVar = {**Ratio.accepted, "ridge": Range(0.0, 0, 1e6)}
+    accepted: ClassVar = {**Ratio.accepted, "ridge": Auto(1e-9, 1e6)}
 
     def weights(self, normal: Floats, batch: Floats) -> Floats:
         return _solve(batch.T @ batch / len(batch), normal.mean(axis=0), self.options["ridge"] or self.chosen["ridge"])

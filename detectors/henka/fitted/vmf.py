@@ -22,7 +22,7 @@ class Vmf(Method):
 
     def fit(self, training: Training) -> Law | None:
         self.require_variables(2)
-        units = training.normal / np.maximum(np.sqrt(row_sums(training.normal**2)), 1e-150)[:, None]
+        units = _units(training.normal)
         total = np.ones(len(units)) @ units
         self.keep(direction=total / max(np.linalg.norm(total), 1e-150))
         scores = self._left_out = _left_out_scores(units, total)
@@ -32,21 +32,30 @@ class Vmf(Method):
         return Law(mean, 2 * mean**2 / variance, max(len(units) - 1, 2) * (units.shape[1] - 1))
 
     def score(self, rows: Floats) -> Floats:
-        return _scores(rows, self.arrays["direction"])[0]
+        return _scores(rows, self.arrays["direction"])
 
     def parts(self, rows: Floats) -> Floats:
-        return _scores(rows, self.arrays["direction"])[1]
+        """How far the score falls without each variable. One that grows shortens all the others' part of the unit."""
+        units, direction = _units(rows), self.arrays["direction"]
+        cosines = row_sums(units * direction)[:, None]
+        lengths = np.sqrt(np.maximum((1 - units**2) * (1 - direction**2), 0))
+        # Where one variable is the whole length, to rounding, nothing is left to disagree.
+        return np.where(lengths > 1e-6, (cosines - units * direction) / np.maximum(lengths, 1e-6), 1) - cosines
 
     def left_out(self, training: Training) -> Floats:
         return self._left_out
 
 
+def _units(rows: Floats) -> Floats:
+    return rows / np.maximum(np.sqrt(row_sums(rows**2)), 1e-150)[:, None]
+
+
 @kernel
-def _scores(rows: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    scores, parts = np.empty(len(rows)), np.empty(rows.shape)
+def _scores(rows: Floats, direction: Floats) -> Floats:
+    scores, parts = np.empty(len(rows)), np.empty(len(direction))
     for i in range(len(rows)):
-        scores[i] = direction_score(rows[i], direction, parts[i])
-    return scores, parts
+        scores[i] = direction_score(rows[i], direction, parts)
+    return scores
 
 
 @kernel
