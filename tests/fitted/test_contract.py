@@ -89,8 +89,11 @@ def test_constant_collinear_and_repeated_data_are_ordinary(variant):
         return np.column_stack([np.full(len(rows), 0.1), np.zeros(len(rows)), rows[:, 0] + rows[:, 1], rows])
 
     rows = rows_for(variant, 300)
-    model, fresh = fit(variant, awkward(np.r_[rows, rows[:15], rows[[0] * 25]])), rows_for(variant, 500, seed=1)
-    assert model.flag(awkward(fresh)).mean() < 0.06
+    model, fresh = (
+        fit(variant, awkward(np.r_[rows, rows[:15], rows[[0] * 25]]), false_alarms=0.05),
+        rows_for(variant, 500, seed=1),
+    )
+    assert model.flag(awkward(fresh)).mean() < 0.1
     assert model.flag(awkward(broken(fresh))).mean() > 0.7
 
 

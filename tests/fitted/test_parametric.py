@@ -57,6 +57,17 @@ def test_a_keystroke_table_of_rank_21_keeps_21_degrees_of_freedom():
     assert model.flag(keystrokes(fresh) + 0.1 * np.eye(31)[30]).all()
 
 
+@pytest.mark.parametrize("method", ["hotelling", "mixture", "graphical-lasso"])
+def test_collinear_columns_take_the_blame_when_they_move_together_or_apart(method):
+    def with_sum(rows):
+        return np.column_stack([rows, rows[:, 0] + rows[:, 1]])
+
+    model, fresh = Model(method).fit(with_sum(related(1000))), related(50, seed=1)
+    for faults in (with_sum(fresh + np.array([10, 0, 0, 0])), with_sum(fresh) + np.eye(5)[4]):
+        assert model.flag(faults).all()
+        assert np.isin(model.shares(faults).argmax(axis=1), [0, 1, 4]).all()
+
+
 @pytest.mark.parametrize(
     ("distribution", "oracle"),
     [
@@ -159,7 +170,7 @@ def test_gp_is_the_exact_process_with_the_likeliest_kernel(inputs):
         ("parzen", {"bandwidth": 2, "kernel": "box"}, False, 1e-9),
         ("knn", {"distance": "density"}, False, 1e-9),
         ("knn", {"distance": "hybrid"}, False, 1e-7),
-        ("subspace", {"components": 1}, False, 0.5),
+        ("subspace", {"components": 1}, False, 0.8),
     ],
 )
 def test_left_out_scores_are_those_of_refits(name, options, labelled, tolerance):

@@ -4,14 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from henka.errors import InputError
 from henka.fitted.method import Training, folds
 from henka.fitted.options import Auto
-from henka.fitted.quadratic import Ellipsoid, covariance_of
+from henka.fitted.quadratic import Ellipsoid, covariance_of, without_ties
 from henka.formulas.structure import graphical_lasso
 from henka.kernel import Floats
 
-MOST_VARIABLES = 200
 PENALTIES = (0.4, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002)
 SWEEPS = 100
 TOLERANCE = 1e-4
@@ -24,17 +22,16 @@ class GraphicalLasso(Ellipsoid):
     """
 
     name = "graphical-lasso"
+    most_variables = 200
     accepted: ClassVar = {"penalty": Auto(1e-6, 10)}
-    shapes: ClassVar = {"mean": "m", "precision": "mm"}
 
     def fit(self, training: Training) -> None:
-        if len(self.variables) > MOST_VARIABLES:
-            raise InputError(f"graphical-lasso takes at most {MOST_VARIABLES} variables, got {len(self.variables)}")
         penalty = self.options["penalty"]
         if not penalty:
             penalty = self.chosen["penalty"] = _likeliest_penalty(training.normal)
         path = Path(training.normal)
-        self.keep(mean=path.mean, precision=path.precision_at(penalty))
+        precision = path.precision_at(penalty)
+        self.keep(mean=path.mean, precision=precision, untied=without_ties(precision))
 
     def score(self, rows: Floats) -> Floats:
         return np.asarray(self.parts(rows).T.max(axis=0))

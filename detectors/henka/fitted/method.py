@@ -8,7 +8,7 @@ import numpy as np
 
 from henka.errors import InputError
 from henka.fitted.null import Law
-from henka.fitted.options import Options
+from henka.fitted.options import MOST_VARIABLES, Options
 from henka.kernel import Floats, Ints, kernel
 
 Rows = TypeVar("Rows", Floats, Ints)
@@ -31,11 +31,14 @@ class Method(ABC):
     name: ClassVar[str]
     accepted: ClassVar[Options] = {}
     shapes: ClassVar[Mapping[str, str]]
+    most_variables: ClassVar[int] = MOST_VARIABLES
     labels: ClassVar[Literal["unused", "optional", "required"]] = "unused"
     uses_batch: ClassVar[bool] = False  # Whether it learns from `Training.unlabelled`.
     refits: ClassVar[int] = 5  # For `left_out`, where there is no closed form.
 
     def __init__(self, options: Mapping[str, Any], variables: tuple[str, ...]) -> None:
+        if len(variables) > self.most_variables:
+            raise InputError(f"{self.name} takes at most {self.most_variables} variables, got {len(variables)}")
         self.options, self.variables = options, variables
         self.arrays: dict[str, Floats] = {}
         self.chosen: dict[str, float] = {}  # What the fit picked for the options that were left to it.

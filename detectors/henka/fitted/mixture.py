@@ -7,7 +7,7 @@ import numpy as np
 
 from henka.fitted.method import Method, Training, subsample
 from henka.fitted.options import Auto
-from henka.fitted.quadratic import conditional_distances, distances, lower_half
+from henka.fitted.quadratic import Blame, distances, lower_half, without_ties
 from henka.formulas.gaussian import mixture_score, normal_score
 from henka.kernel import Floats, kernel
 from henka.online.parameters import Range
@@ -22,8 +22,9 @@ class Mixture(Method):
     """-ln of the density. Unless it is given, the number of components is the one with the least BIC."""
 
     name = "mixture"
+    most_variables = 256
     accepted: ClassVar = {"components": Auto(1, MOST_COMPONENTS), "ridge": Range(1e-4, 1e-9, 1)}
-    shapes: ClassVar = {"weights": "c", "means": "cm", "precisions": "cmm", "log_determinants": "c"}
+    shapes: ClassVar = {"weights": "c", "means": "cm", "precisions": "cmm", "untied": "cmm", "log_determinants": "c"}
 
     def fit(self, training: Training) -> None:
         from sklearn.exceptions import ConvergenceWarning
@@ -41,6 +42,7 @@ class Mixture(Method):
             weights=mixture.weights_[kept] / mixture.weights_[kept].sum(),
             means=mixture.means_[kept],
             precisions=mixture.precisions_[kept],
+            untied=[without_ties(precision) for precision in mixture.precisions_[kept]],
             log_determinants=np.linalg.slogdet(mixture.covariances_[kept])[1],
         )
 
@@ -50,6 +52,7 @@ class Mixture(Method):
         width = self.arrays["means"].shape[1]
         peaks = [normal_score(0.0, float(size), width) for size in self.arrays["log_determinants"]]
         self.peaks, self.halves = np.log(self.arrays["weights"]) - peaks, lower_half(self.arrays["precisions"])
+        self.blames = list(map(Blame, self.arrays["means"], self.arrays["precisions"], self.arrays["untied"]))
 
     def score(self, rows: Floats) -> Floats:
         return _mix(self._distances(rows), self.peaks)[0]
@@ -57,8 +60,8 @@ class Mixture(Method):
     def parts(self, rows: Floats) -> Floats:
         """Under the component that is most responsible for the row."""
         owners, parts = _mix(self._distances(rows), self.peaks)[1].argmax(axis=1), np.empty(rows.shape)
-        for c, (mean, precision) in enumerate(zip(self.arrays["means"], self.arrays["precisions"], strict=True)):
-            parts[owners == c] = conditional_distances(rows[owners == c], mean, precision).T
+        for c, blame in enumerate(self.blames):
+            parts[owners == c] = blame(rows[owners == c])
         return parts
 
     def left_out(self, training: Training) -> Floats:

@@ -4,6 +4,8 @@ Rows are scored a tile at a time, one in each vector lane. Every lane does the s
 does not promise, so a row's score is the same to the last bit in any batch.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from henka.fitted.method import Method
@@ -13,20 +15,50 @@ from henka.kernel import Floats, kernel
 from henka.subroutine import subroutine
 
 LEAST_VARIANCE = 1e-8  # Of a direction in standardised features. Below it, columns are taken to be collinear.
+TIED = 0.01  # Below this, they are as good as collinear when it comes to blame.
 LANES = 128
 
 
 class Ellipsoid(Method):
-    """A method that scores by the squared Mahalanobis distance from its arrays `mean` and `precision`."""
+    """A method that scores by the squared Mahalanobis distance from a mean."""
+
+    shapes: ClassVar = {"mean": "m", "precision": "mm", "untied": "mm"}
 
     def prepare(self) -> None:
         self.means, self.halves = self.arrays["mean"][None], lower_half(self.arrays["precision"][None])
+        self.blame = Blame(self.arrays["mean"], self.arrays["precision"], self.arrays["untied"])
 
     def score(self, rows: Floats) -> Floats:
         return np.asarray(distances(rows, self.means, self.halves)[0])
 
     def parts(self, rows: Floats) -> Floats:
-        return conditional_distances(rows, self.arrays["mean"], self.arrays["precision"]).T
+        return self.blame(rows)
+
+
+class Blame:
+    """Each feature's squared z given the others, which is how far the distance falls without that feature.
+
+    Collinear features predict one another exactly, so that would clear them all however far they moved together.
+    They are therefore also judged under the `untied` precision, and take the larger blame.
+    """
+
+    def __init__(self, mean: Floats, precision: Floats, untied: Floats) -> None:
+        self.mean, self.precision, self.untied = mean, precision, None if (untied == precision).all() else untied
+
+    def __call__(self, rows: Floats) -> Floats:
+        squares = _conditional_distances(rows, self.mean, self.precision)
+        if self.untied is not None:
+            np.maximum(squares, _conditional_distances(rows, self.mean, self.untied), out=squares)
+        return squares.T
+
+
+def without_ties(precision: Floats) -> Floats:
+    """The precision less the directions in which the features hardly vary: a pseudo-inverse of the correlation."""
+    covariance = np.linalg.inv(precision)
+    scales = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    variances, axes = np.linalg.eigh(covariance / scales)
+    free = variances > TIED
+    return precision if free.all() else np.asarray(axes[:, free] / variances[free] @ axes[:, free].T / scales)
 
 
 def covariance_of(rows: Floats) -> tuple[Floats, Floats]:
@@ -66,8 +98,8 @@ def distances(rows: Floats, means: Floats, halves: Floats) -> Floats:
 
 
 @kernel
-def conditional_distances(rows: Floats, mean: Floats, precision: Floats) -> Floats:
-    """Squared z given the other features, which is how far the distance falls without one: a row for each feature."""
+def _conditional_distances(rows: Floats, mean: Floats, precision: Floats) -> Floats:
+    """A row of results for each feature."""
     results, lanes = np.empty((len(mean), len(rows))), min(len(rows), LANES)
     gaps, pulls = np.empty((len(mean), lanes)), np.empty(lanes)
     for start in range(0, len(rows), LANES):

@@ -20,7 +20,6 @@ class Subspace(Ellipsoid):
 
     name = "subspace"
     accepted: ClassVar = {"components": Auto(1, MOST_VARIABLES - 1)}
-    shapes: ClassVar = {"mean": "m", "precision": "mm"}
 
     def fit(self, training: Training) -> Law:
         self.require_variables(2)
@@ -35,7 +34,8 @@ class Subspace(Ellipsoid):
             raise InputError(f"subspace: components must be fewer than the {width} variables, got {rank}")
         self.require_rows(training.normal, rank + 2)
         # The projection on the other axes. The hair added lets a variable that lies within the subspace take no blame.
-        self.keep(mean=mean, precision=axes[:, rank:] @ axes[:, rank:].T + 1e-13 * np.eye(width))
+        projection = axes[:, rank:] @ axes[:, rank:].T + 1e-13 * np.eye(width)
+        self.keep(mean=mean, precision=projection, untied=projection)
         rest = variances[rank:]
         freedom = rest.sum() ** 2 / (rest**2).sum()
         self._axes, self._gaps = axes[:, :rank], np.maximum(variances[:rank] - rest.sum() / freedom, LEAST_VARIANCE)
