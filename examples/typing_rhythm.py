@@ -61,7 +61,7 @@ def main(server, folder):
     write_table(folder / "attempts.csv", attempts)
 
     henka(folder, "evaluate attempts.csv --label impostor --method gaussian --method hotelling --method knn")
-    henka(folder, "fit alice.csv --method knn --validation attempts.csv --label impostor --out alice.model")
+    henka(folder, "fit alice.csv --method gaussian --validation attempts.csv --label impostor --out alice.model")
 
     token = os.environ.get("HENKA_TOKEN")
     with httpx.Client(

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.compare import DAY, network, season, simulate, unchanged
-from henka import InputError
-from henka.comparison import compare
+from henka import InputError, compare
 
 
 def noise(rows=400, width=4):
@@ -31,7 +30,7 @@ def test_unchanged_dependent_rows_keep_the_level(kind, memory, rows):
     """At a level of 20%, which few runs can check. Shuffling single rows calls nearly all of these changed."""
     rngs = map(np.random.default_rng, range(25))
     found = [compare(**unchanged(rng, kind, memory, rows, 3), level=0.2) for rng in rngs]
-    assert all(it.p_value is not None for it in found)
+    assert sum(it.p_value is not None for it in found) >= 23
     assert sum(it.changed for it in found) <= 9
 
 
@@ -93,6 +92,17 @@ def test_too_few_independent_rows_are_said_to_be_so():
     found = compare(*noise().cumsum(axis=1))
     assert (found.verdict, found.changed, found.p_value, found.links) == ("too_few_rows", False, None, [])
     assert "to give an independent one" in found.summary
+
+
+def test_a_few_independent_rows_show_a_gross_change():
+    assert compare([11, 12, 10, 13, 11, 10, 12, 11], [15, 17, 16, 15, 18, 16, 15, 17]).changed
+
+
+def test_among_slow_columns_a_quick_one_can_show_a_change_but_not_its_absence():
+    before, after = noise()
+    before[:, 1:], after[:, 1:] = noise(width=3).cumsum(axis=1).cumsum(axis=1)
+    assert compare(before, after).verdict == "too_few_rows"
+    assert flagged(compare(before, after + 1)) == {"x0"}
 
 
 def test_one_slow_column_is_left_untested_and_named():

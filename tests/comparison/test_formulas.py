@@ -23,7 +23,9 @@ def test_the_divergence_is_its_integral(shift):
         return (p - q) ** 2 / (p + q) / 2
 
     before, after = np.random.default_rng(0).standard_normal((2, 10_000))
-    assert compare(before, after + shift).divergence == pytest.approx(integrate.quad(integrand, -8, 18)[0], abs=0.05)
+    assert compare(before, after + shift).divergence == pytest.approx(
+        integrate.quad(integrand, -8, 18)[0], rel=0.08, abs=0.01
+    )
 
 
 def test_the_direct_estimate_is_the_difference_of_the_precision_matrices():

@@ -1,6 +1,7 @@
 """The models that servers keep, on both stores."""
 
 import hashlib
+import time
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from henka.fitted import Model
 from henka_service import limits
 from henka_service.errors import DamagedError, NotFoundError, TooLargeError
-from henka_service.store.models import Entry
+from henka_service.store.models import HELD_FOR, Entry
 from henka_service.store.models_beside import models_beside
 from henka_service.tables.models import Models, reference_of
 
@@ -36,6 +37,17 @@ def test_an_attached_model_outlives_its_name(opened, run):
     assert run(other.attach("m")) is None
     assert run(opened().recall(reference)).to_bytes() == FILES[0]
     assert sorted(run(opened(models_beside).held())) == sorted(DIGESTS)
+
+
+def test_an_attached_model_goes_long_after_its_name_and_however_old_not_before(opened, run, monkeypatch):
+    models, kept, clock = opened(), opened(models_beside), time.time_ns
+    run(models.put("m", FILES[0]))
+    run(models.attach("m"))
+    for periods, expected in (5, FILES[0]), (5.9, FILES[0]), (6.1, None):
+        monkeypatch.setattr(time, "time_ns", lambda periods=periods: clock() + int(periods * HELD_FOR * 1e6))
+        run(models.put("m", FILES[1]))
+        assert run(kept.content(DIGESTS[0])) == expected
+    assert run(kept.held()) == []
 
 
 def test_a_model_that_no_stream_used_goes_with_its_last_name(opened, run):

@@ -36,7 +36,7 @@ def test_evaluate_ranks_the_methods_and_names_rows_as_the_file_does():
     assert read_model(Path("best")).threshold == found["methods"][0]["threshold"]
     text = henka(*EVALUATE, "--split", "time").stdout
     assert "hotelling missed 1 row." in text
-    assert "noise 100%" in text
+    assert text.splitlines()[-1].split()[::2] == ["181", "noise"]
 
 
 def test_an_option_goes_to_the_methods_that_have_it():

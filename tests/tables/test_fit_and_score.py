@@ -77,6 +77,13 @@ def test_a_column_that_only_sounds_like_a_time_is_a_variable():
     assert read_model(Path("m")).columns == ("time", "t", "hold time", "on")
 
 
+@pytest.mark.parametrize("first", ["NaN", "#DIV/0!", "about 53.4"])
+def test_a_lone_columns_first_cell_is_not_taken_for_its_name(folder, first):
+    (folder / "normal.csv").write_text("\n".join(["heat", first, *map(str, range(20))]))
+    henka(*FIT, "gaussian")
+    assert read_model(Path("m")).columns == ("heat",)
+
+
 def test_constant_and_collinear_columns_are_ordinary():
     extra = {"one": 1, "twin": pl.col("heat"), "sum": pl.col("heat") + pl.col("noise")}
     engines(300, 0).with_columns(**extra).write_csv("normal.csv")

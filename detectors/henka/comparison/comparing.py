@@ -66,19 +66,23 @@ def compare(
 
     layout, tested, memory = plan_blocks(own, level, paired)
     scores = _scores(joint)
-    if not tested.all():
-        notes.append(f"Did not test {few(own.keeping(~tested).names)}: too slow for tables of this length.")
-    if layout.can_tell(level):
-        found = _test(joint.keeping(tested), own.keeping(tested), layout, level, scores, rng)
-    else:
+    found = (
+        _test(joint.keeping(tested), own.keeping(tested), layout, level, scores, rng)
+        if layout.can_tell(level)
+        else None
+    )
+    # That a few quick columns held still is no verdict on a table.
+    if found is None or (2 * tested.sum() < len(tested) and (found.p_value or 1) > level):
         filled = equally_filled(joint.before, joint.after)
         found = _Findings(divergence(*map(Basis(np.concatenate(filled), rng).moments, filled)))
+    elif not tested.all():
+        notes.append(f"Did not test {few(own.keeping(~tested).names)}: too slow for tables of this length.")
     variables = _ranked(whole, scores, found)
     if found.p_value is None:
         stretch = round(STRETCH * memory.max() * rows[0] / len(tables.before))
-        summary = wording.too_few_rows(rows, own.names[memory.argmax()], stretch, may_pair=not paired)
+        summary = wording.too_few_rows(rows, own.names[memory.argmax()], stretch, may_pair=not layout.paired)
     else:
-        summary = wording.findings(found.p_value, variables, found.links, level)
+        summary = wording.findings(found.p_value, variables, found.links, level, untested=int((~tested).sum()))
     changed = found.p_value is not None and found.p_value <= level
     return Comparison(
         verdict="too_few_rows" if found.p_value is None else "changed" if changed else "unchanged",

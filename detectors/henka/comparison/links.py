@@ -1,5 +1,7 @@
 """Which links between variables changed. Permutation says which pairs may have, and the direct estimate which did."""
 
+import math
+
 import numpy as np
 
 from henka.comparison.blocks import Deals
@@ -40,7 +42,7 @@ class LinkTest:
         pairs = np.transpose(self._pairs)[suspects]
         return [
             LinkChange(
-                (own.names[i], own.names[j]), -change, *np.tanh([before[at], after[at]]).tolist(), float(p_values[at])
+                (own.names[i], own.names[j]), -change, math.tanh(before[at]), math.tanh(after[at]), float(p_values[at])
             )
             for at, (i, j), change in zip(suspects, pairs, _direct_changes(own, pairs).tolist(), strict=True)
             if change

@@ -9,7 +9,7 @@ from henka.comparison.columns import Tables
 from henka.comparison.memory import memory_between, memory_within
 from henka.kernel import Flags, Floats
 
-_MARGIN = 3
+_MARGIN = 4
 """Columns are left out only for others that could be this much slower: a close call would pick the underestimated."""
 
 
@@ -41,6 +41,6 @@ def _plan(rows: tuple[int, int], memory: Floats, level: float, *, paired: bool) 
     layout = Layout.of(rows, memory.max(), paired=paired)
     if not layout.can_tell(level):
         tested = np.array([Layout.of(rows, _MARGIN * it, paired=paired).can_tell(level) for it in memory])
-        if 2 * tested.sum() >= len(tested):
-            return Plan(Layout.of(rows, memory[tested].max(), paired=paired), tested, memory)
+        if tested.any():
+            return Plan(Layout.of(rows, _MARGIN / 2 * memory[tested].max(), paired=paired), tested, memory)
     return Plan(layout, np.ones(len(memory), bool), memory)

@@ -52,7 +52,7 @@ def conditional_scores(before: Floats, after: Floats) -> Floats:
         )
     gap, scores = before.mean(axis=0) - after.mean(axis=0), np.empty((2, width))
     for own, (reference, current) in zip(scores, (precisions, precisions[::-1]), strict=True):
-        change_scores(np.linalg.inv(reference), reference, current, own, np.empty(width))
+        change_scores(np.linalg.inv(reference).astype(np.float64), reference, current, own, np.empty(width))
         own += (current @ gap) ** 2 / (2 * np.diag(current))
     return np.asarray(scores.max(axis=0))
 

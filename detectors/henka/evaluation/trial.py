@@ -66,7 +66,7 @@ def evaluate(
     models = [Model(method) for method in METHODS] if models is None else models
     if seed is not None and any(model.window > 1 for model in models):
         raise InputError("a window reads consecutive rows, so the table must be split by time, not at random")
-    split = Split.of(anomalous, np.isfinite(values).all(axis=1), seed)
+    split = Split.of(anomalous, np.asarray(np.isfinite(values).all(axis=1)), seed)
     trials, skipped = [], {}
     for done, model in enumerate(models, 1):
         own = split if METHODS[model.method].labels == "unused" else split.teaching(anomalous)

@@ -15,6 +15,7 @@ SAMPLE_ROWS = 200
 """The header is looked for among this many rows."""
 
 _NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?\.?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?(?:[-)%]| [^\d\s,;|]{1,8})?")
+_NO_NAME = re.compile(r"[\W\d]*(?:n/?a|nan|null|none|inf(?:inity)?)?|#.*|.*\d[.,]\d+", re.IGNORECASE)
 _TIME_NAME = re.compile(
     r"(?:.*[\W_])?(?:time(?:stamp)?|date(?:time)?|zeit(?:stempel|punkt)?|datum|fecha|horodatage|epoch|unixtime)"
     r"(?:[\W_].*)?|ts|ds|dt|t",
@@ -78,7 +79,7 @@ def _anchor(rows: Sequence[Row]) -> tuple[int, Callable[[str], bool]] | None:
 def _header_likeness(row: Row) -> tuple[bool, int, int]:
     cells = [cell for cell in row if cell.strip()]
     names_time = len(cells) > 1 and any(map(is_time_name, cells)) and not any(map(is_date, cells))
-    return names_time, len(cells), len({cell for cell in cells if not is_value(cell)})
+    return names_time, len(cells), len({it for it in cells if not (is_value(it) or _NO_NAME.fullmatch(it[:80]))})
 
 
 def _is_units(row: Row) -> bool:

@@ -2,6 +2,11 @@
 
 from typing import NamedTuple, Protocol
 
+from henka.units import DAY
+
+HELD_FOR = 30 * DAY
+"""After its last name went. A stream leaves a model at its next point, and an idle one expires well before."""
+
 
 class Entry(NamedTuple):
     digest: str
@@ -9,7 +14,7 @@ class Entry(NamedTuple):
 
 
 class ModelStore(Protocol):
-    """A content stays while a name points at it, or while it is held. Every call raises `StoreError` on failure."""
+    """A content stays while a name points at it, and if held for `HELD_FOR` more. Calls may raise `StoreError`."""
 
     async def put(self, name: str, entry: Entry, content: bytes) -> None:
         """Add or replace, all or nothing."""

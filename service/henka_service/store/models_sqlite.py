@@ -3,18 +3,21 @@
 from pathlib import Path
 from sqlite3 import Connection
 
-from henka_service.store.models import Entry
+from henka_service.store.models import HELD_FOR, Entry
 from henka_service.store.sqlite_database import Database
+from henka_service.times import now
 
+# `held` is when a content was last known to be in use by streams, or 0 if it never was.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS models (name TEXT PRIMARY KEY, digest TEXT NOT NULL, about BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS model_contents (digest TEXT PRIMARY KEY, held INTEGER NOT NULL, content BLOB NOT NULL);
 """
 _KEEP = """
 INSERT INTO model_contents VALUES (?, ?, ?)
-ON CONFLICT (digest) DO UPDATE SET held = held OR excluded.held, content = excluded.content
+ON CONFLICT (digest) DO UPDATE SET held = max(held, excluded.held), content = excluded.content
 """
-_SWEEP = "DELETE FROM model_contents WHERE NOT held AND digest NOT IN (SELECT digest FROM models)"
+_RETIRE = "UPDATE model_contents SET held = ? WHERE held AND digest = (SELECT digest FROM models WHERE name = ?)"
+_SWEEP = "DELETE FROM model_contents WHERE held <= ? AND digest NOT IN (SELECT digest FROM models)"
 
 
 class SqliteModelStore:
@@ -23,16 +26,18 @@ class SqliteModelStore:
 
     async def put(self, name: str, entry: Entry, content: bytes) -> None:
         def write(db: Connection) -> None:
-            db.execute(_KEEP, (entry.digest, False, content))
+            db.execute(_RETIRE, (now(), name))
+            db.execute(_KEEP, (entry.digest, 0, content))
             db.execute("REPLACE INTO models VALUES (?, ?, ?)", (name, *entry))
-            db.execute(_SWEEP)
+            db.execute(_SWEEP, (now() - HELD_FOR,))
 
         await self._database.write(write)
 
     async def remove(self, name: str) -> bool:
         def write(db: Connection) -> bool:
+            db.execute(_RETIRE, (now(), name))
             removed = db.execute("DELETE FROM models WHERE name = ?", (name,)).rowcount
-            db.execute(_SWEEP)
+            db.execute(_SWEEP, (now() - HELD_FOR,))
             return removed > 0
 
         return await self._database.write(write)
@@ -52,7 +57,7 @@ class SqliteModelStore:
         return row[0] if row else None
 
     async def hold(self, digest: str, content: bytes) -> None:
-        await self._database.write(lambda db: db.execute(_KEEP, (digest, True, content)).rowcount)
+        await self._database.write(lambda db: db.execute(_KEEP, (digest, now(), content)).rowcount)
 
     async def held(self) -> list[str]:
         query = "SELECT digest FROM model_contents WHERE held"

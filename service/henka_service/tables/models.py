@@ -5,7 +5,6 @@ import hashlib
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -58,12 +57,9 @@ def reference_of(name: str, content: bytes) -> str:
 
 class Models:
     def __init__(self, store: Store) -> None:
-        self.observers: list[Callable[[], Awaitable[None]]] = []
-        """Awaited once this server has changed what a name means."""
         self._store = models_beside(store)
         self._loaded = OrderedDict[str, _Loaded]()
         self._named: dict[str, tuple[str, float]] = {}
-        self._held = set[str]()
 
     async def put(self, name: str, content: bytes) -> tuple[About, bool]:
         """What was stored, and whether the name is new."""
@@ -77,13 +73,13 @@ class Models:
         about = msgspec.convert(loaded.model.describe() | facts, About)
         await self._store.put(name, Entry(digest, msgspec.json.encode(about)), content)
         self._remember(digest, loaded)
-        await self._changed()
+        self._forget_names()
         return about, is_new
 
     async def remove(self, name: str) -> None:
         if not await self._store.remove(name):
             raise _unknown(name)
-        await self._changed()
+        self._forget_names()
 
     async def about(self, name: str) -> About:
         if (entry := await self._store.entry(name)) is None:
@@ -111,13 +107,11 @@ class Models:
         return found[0], found[1].model
 
     async def attach(self, name: str) -> Attached | None:
-        """The model of this name. The store keeps it from now on, since streams' tails will replay under it."""
+        """The model of this name. The store holds on to it, since streams' tails will replay under it."""
         if (found := await self._find(name)) is None:
             return None
         digest, loaded = found
-        if digest not in self._held:
-            await self._store.hold(digest, loaded.content)
-            self._held.add(digest)
+        await self._store.hold(digest, loaded.content)
         return Attached(f"{name}@{digest}", loaded.model)
 
     async def recall(self, reference: str) -> Model:
@@ -159,10 +153,8 @@ class Models:
         while len(self._loaded) > limits.MODELS or sum(len(it.content) for it in self._loaded.values()) > _CACHED_BYTES:
             self._loaded.popitem(last=False)
 
-    async def _changed(self) -> None:
+    def _forget_names(self) -> None:
         self._named = {}  # A new one, so that a look-up now under way fills the old.
-        for observer in self.observers:
-            await observer()
 
 
 def _load(content: bytes) -> _Loaded:

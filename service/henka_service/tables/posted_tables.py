@@ -31,6 +31,8 @@ def _table(side: str, posted: Posted, names: list[str], warn: Warn) -> Table:
     check_count(len(columns), MOST_COLUMNS + 1, "columns in a table")
     if len(lengths := set(map(len, columns.values()))) > 1:
         raise InputError(f"{side}: the columns must have one length, got {min(lengths)} and {max(lengths)}")
+    if not any(lengths):
+        raise InputError(f"{side} has no rows")
     cells = pl.DataFrame(list(map(_series, column_names(columns), columns.values())))
     return tidy(Table(Path(side), cells, np.arange(len(cells)), Spelling(), warn))
 

@@ -23,6 +23,8 @@ def score_table(model: Model, table: Table, keep: Sequence[str], *, as_csv: bool
     keep = list(dict.fromkeys(find_column(table, name) for name in keep))
     rows = read_columns(table, model.columns)
     note_gaps(rows, "gave no score to")
+    if as_csv and not keep and (skips := np.diff(rows.table.rows) > 1).any():
+        table.note(f"row {rows.table.rows[:-1][skips][0] + 1} is blank and gets no line; --keep copies a column of ids")
     times = row_times(rows.table, rows.names)[1] if model.window > 1 else None
     order = np.arange(len(rows.values)) if times is None else time_order(times)
     values, raw = rows.values if times is None else rows.values[order], np.full(len(rows.values), np.nan)
