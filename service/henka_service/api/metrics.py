@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from prometheus_client import generate_latest
+from starlette.requests import ClientDisconnect
 
 from henka.errors import InputError
 from henka_service.api.context import Context
@@ -28,8 +29,11 @@ async def metrics(service: Context, request: Request, collect: Collect = None) -
         raise InputError(f"collect[] takes {', '.join(_COLLECTORS)}; got {min(unknown)[:64]!r}")
     scrape, chunks = Scrape(wanted, getattr(request.app.state, "spelled_labels", {})), list[bytes]()
     try:
-        async for group in service.catalog.groups():
-            scrape.add(group)
+        async with service.scraping:
+            if await request.is_disconnected():  # Prometheus gave up while this scrape waited.
+                raise ClientDisconnect
+            async for group in service.catalog.groups():
+                scrape.add(group)
     except StoreError:
         service.health.store_up.set(0)
         if "health" not in wanted:
