@@ -17,7 +17,7 @@ from henka_service.engine.window import HeldPoint, Reading, Window, merged, read
 from henka_service.errors import NotFoundError
 from henka_service.selector import Selector
 from henka_service.series import Series
-from henka_service.store.protocol import Listed, Store
+from henka_service.store.protocol import Listed, Store, alert_rank
 from henka_service.times import format_time
 
 _PAGE = 1000
@@ -162,14 +162,12 @@ class Catalog:
     ) -> tuple[list[AlertObject], str | None]:
         """A page, newest first, and the cursor of the next."""
         _check_cursor(cursor, is_alert_id)
-        found, size = list[AlertObject](), _PAGE if selector or stream else limit + 1
+        found, size = list[AlertObject](), _PAGE if selector else limit + 1
         for _ in range(_SEARCHED_A_CALL // _PAGE):
-            page = await self._store.list_alerts(cursor, size, firing=status == "firing")
+            page = await self._alert_page(cursor, size, status == "firing", stream)
             for alert in page:
-                if (
-                    stream in (None, alert.stream)
-                    and status in (None, alert.status)
-                    and (selector is None or selector.matches({**alert.labels, "__name__": alert.name}))
+                if status in (None, alert.status) and (
+                    selector is None or selector.matches({**alert.labels, "__name__": alert.name})
                 ):
                     if len(found) == limit:
                         return found, found[-1].id
@@ -185,6 +183,12 @@ class Catalog:
         if found is None:
             raise NotFoundError(f"no alert has the id {alert_id[:64]!r}; GET /v1/alerts lists them")
         return found[0], merged([Window.decode(window) for window in found[1]])
+
+    async def _alert_page(self, cursor: str | None, size: int, firing: bool, stream: str | None) -> list[AlertObject]:
+        if stream is None:
+            return await self._store.list_alerts(cursor, size, firing=firing)
+        own = await self._store.alerts_of(stream) if is_stream_id(stream) else []
+        return [alert for alert in own if not cursor or alert_rank(alert.id) < alert_rank(cursor)][:size]
 
     async def _pages(self, after: str, size: int = _PAGE) -> AsyncIterator[Listed]:
         while (page := await self._store.list_streams(after, size)).ids:

@@ -1,10 +1,6 @@
-import contextlib
 import itertools
-import os
 import signal
 import socket
-import subprocess
-import sys
 
 import httpx
 import numpy as np
@@ -19,30 +15,11 @@ from henka_service.demo.fleet import STREAMS
 from henka_service.demo.show import HISTORY
 from henka_service.files.stream import Stream
 from henka_service.series import Series
-from tests.components import free_port, listens, wait_for
+from tests.cli.demos import demo
+from tests.components import free_port, listens
 from tests.servers import henka_server
 
 NOON = 1772452800000
-
-
-@contextlib.contextmanager
-def demo(folder, *arguments, **environment):
-    """Yield the process, and a function that waits for some text in its output."""
-    log = folder / "demo.log"
-    command = [sys.executable, "-m", "henka_service.cli", "demo", *map(str, arguments)]
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | environment)
-
-    def printed(text):
-        wait_for(lambda: text in log.read_text() or process.poll() is not None, 240)
-        assert text in log.read_text()
-        return log.read_text()
-
-    try:
-        yield process, printed
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def test_it_serves_alerts_live_and_leaves_nothing_behind(tmp_path):

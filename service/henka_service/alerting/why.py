@@ -27,7 +27,6 @@ Reason = Literal[
 ]  # fmt: skip
 
 _RECENT = HOUR
-_ALERTS_SEARCHED = 5000
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -58,12 +57,8 @@ async def explain(
     engine: Engine, store: DispatchStore, match: Selector, time: int | None, limit: int
 ) -> list[Explanation]:
     """About the hour up to `time`; by default, up to each stream's newest point."""
-    catalog, answers = Catalog(engine.store), {}
-    streams, _ = await catalog.streams(match, limit=limit)
-    alerts, _ = await catalog.alerts(match, limit=_ALERTS_SEARCHED) if streams else ([], None)
-    for stream in streams:
-        own = [alert for alert in alerts if alert.stream == stream.id]
-        answers[stream.id] = await _explained(engine, store, stream, own, time)
+    streams, _ = await Catalog(engine.store).streams(match, limit=limit)
+    answers = {stream.id: await _explained(engine, store, stream, time) for stream in streams}
     for stream_id, refusal in engine.refusals.items():
         if len(answers) < limit and stream_id not in answers and match.matches(refusal.series.selectable):
             answers[stream_id] = _answer(refusal.series, [_refused(refusal)])
@@ -76,22 +71,16 @@ async def explain(
 
 
 async def explain_stream(engine: Engine, store: DispatchStore, stream_id: str, time: int | None) -> Explanation:
-    stream = await engine.inspect(stream_id)
-    alerts, _ = await Catalog(engine.store).alerts(limit=_ALERTS_SEARCHED, stream=stream_id)
-    return await _explained(engine, store, stream, alerts, time)
+    return await _explained(engine, store, await engine.inspect(stream_id), time)
 
 
-async def _explained(
-    engine: Engine, store: DispatchStore, stream: StreamSummary, alerts: list[AlertObject], time: int | None
-) -> Explanation:
+async def _explained(engine: Engine, store: DispatchStore, stream: StreamSummary, time: int | None) -> Explanation:
     series = Series(stream.name, stream.labels)
-    verdicts = await _verdicts(engine, store, stream, alerts, time)
+    verdicts = await _verdicts(engine, store, stream, time)
     return _answer(series, verdicts, await engine.problems(series, stream.variables))
 
 
-async def _verdicts(
-    engine: Engine, store: DispatchStore, stream: StreamSummary, alerts: list[AlertObject], time: int | None
-) -> list[Verdict]:
+async def _verdicts(engine: Engine, store: DispatchStore, stream: StreamSummary, time: int | None) -> list[Verdict]:
     if ignored := _ignored(engine.config, Series(stream.name, stream.labels)):
         return [ignored]
     refusal = engine.refusals.get(stream.id)
@@ -100,7 +89,7 @@ async def _verdicts(
     if stream.state == "damaged":
         return [_DAMAGED]
     moment = time if time is not None else parse_time(stream.time) if stream.time else now()
-    for alert in alerts:
+    for alert in await engine.store.alerts_of(stream.id):
         started = time is None or parse_time(alert.onset) <= time
         if started and (alert.resolved_at is None or parse_time(alert.resolved_at) >= moment - _RECENT):
             return await outcomes(store, alert)
@@ -127,7 +116,9 @@ def _without_alert(config: Config, stream: StreamDetail, moment: int) -> Verdict
     ]
     if not scores:
         return Verdict("under_line", "it raised no alert then, and its scores of that time are no longer held")
-    return Verdict("under_line", f"its highest score of the last {len(scores)} was {max(scores):.2f}; the line is at 1")
+    return Verdict(
+        "under_line", f"its highest score in the last {len(scores)} points was {max(scores):.2f}; the line is at 1"
+    )
 
 
 async def outcomes(store: DispatchStore, alert: AlertObject) -> list[Verdict]:

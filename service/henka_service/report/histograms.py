@@ -38,7 +38,7 @@ def _histogram(name: str, *samples: Floats) -> Histogram:
         edges = np.arange(low - 0.5, high + 1)
     else:
         margin = 1e-9 * max(abs(low), abs(high))
-        bins = int(np.clip(np.sqrt(sum(map(len, samples))), 8, _MOST_BINS))
+        bins = int(np.clip(1.5 * np.sqrt(min(map(len, samples))), 8, _MOST_BINS))
         edges = np.linspace(low - margin, high + margin, bins + 1)
     first, second = (np.histogram(sample.clip(low, high), edges)[0] / len(sample) for sample in samples)
     return Histogram(name, edges, first.round(5), second.round(5))

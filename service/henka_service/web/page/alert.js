@@ -4,7 +4,7 @@ import { alertFacts, alertList, episode, statusBadge } from "../shared/alerts.js
 import { h } from "../shared/dom.js";
 import { alertTimeline, culprits } from "../shared/explanation.js";
 import { count, moment, seconds, sentence } from "../shared/format.js";
-import { badge, card, empty, facts, heading, labels, note, score, shortened } from "../shared/parts.js";
+import { badge, card, empty, facts, heading, labels, note, prose, score, shortened } from "../shared/parts.js";
 import { acceptButton, markButtons, muteButton, mutedBanner } from "./actions.js";
 import { get, ifGone, path } from "./api.js";
 import { labelLink, link } from "./links.js";
@@ -83,13 +83,13 @@ function members({ incident, alerts }, current) {
 }
 
 function notified(alert, group) {
-  if (!group) return alert.outcomes.length > 0 && card("Notifications", alert.outcomes.map((it) => h("p", sentence(it.detail))));
+  if (!group) return alert.outcomes.length > 0 && card("Notifications", alert.outcomes.map((it) => h("p", prose(sentence(it.detail)))));
   const { incident, deliveries } = group;
   const delivery = (it) => [it.receiver, [it.delivered_at && h("small", `${moment(seconds(it.delivered_at))} `), badge(it.state, DELIVERY_TONES[it.state])]];
   const elsewhere = alert.outcomes.filter((it) => it.incident && it.incident !== incident.id);
   return card(
     "Notifications",
-    incident.held && h("p", `Nobody was notified: ${incident.held}.`),
+    incident.held && h("p", prose(`Nobody was notified: ${incident.held}.`)),
     !incident.held && !deliveries.length && h("p", incident.notified_at ? "Its route has no receivers." : "It waits a few seconds for related alerts, and is then sent."),
     facts([["Incident's score", score(incident.score)], deliveries.length > 0 && ["Route", incident.route], ...deliveries.map(delivery)], "brief"),
     deliveries.map((it) => it.error && h("p.problem", `${it.receiver}: ${it.error}`)),

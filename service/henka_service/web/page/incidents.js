@@ -3,7 +3,7 @@
 import { alertList, entry, glyph } from "../shared/alerts.js";
 import { h } from "../shared/dom.js";
 import { ago, count, duration, moment, seconds } from "../shared/format.js";
-import { badge, card, empty, heading, labels, note, score } from "../shared/parts.js";
+import { badge, card, empty, heading, labels, note, prose, score } from "../shared/parts.js";
 import { get } from "./api.js";
 import { matching, pager, search, tabs } from "./controls.js";
 import { alertLink, link } from "./links.js";
@@ -69,7 +69,7 @@ function incidentList(incidents, { withReasons } = {}) {
         incident.count > 1 && badge(`and ${count(incident.count - 1, "more stream")}`),
         labels(incident.labels),
         resolved && first.resolved_at && incident.count === 1 && h("span", `lasted ${duration(seconds(first.resolved_at) - started)}`),
-        withReasons && h("span", `Held: ${incident.held}`),
+        withReasons && h("span", prose(`Held: ${incident.held}`)),
       ],
       aside: [score(incident.score), h("time", { datetime: incident.started_at, title: moment(started) }, ago(started))],
     });

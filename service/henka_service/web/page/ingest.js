@@ -2,7 +2,7 @@
 
 import { h } from "../shared/dom.js";
 import { ago, count, minute, moment, seconds, sentence, words } from "../shared/format.js";
-import { badge, card, empty, facts, heading, labels, note, table } from "../shared/parts.js";
+import { badge, card, empty, facts, heading, labels, note, prose, table } from "../shared/parts.js";
 import { get } from "./api.js";
 
 const whole = (amount) => amount.toLocaleString("en");
@@ -33,7 +33,7 @@ export async function ingestView() {
 function tallies(rows, kind, unit) {
   const columns = [
     [kind, (it) => badge(words(it.reason), "warn"), "tight"],
-    ["The latest", (it) => it.detail && sentence(it.detail), "name"],
+    ["The latest", (it) => prose(sentence(it.detail)), "name"],
     ["When", when, "right.tight.wide"],
     [unit, (it) => whole(it.count), "right.tight"],
   ];
@@ -43,7 +43,7 @@ function tallies(rows, kind, unit) {
 function sources(names) {
   const columns = [
     ["Reason", (it) => badge(words(it.reason), "warn"), "tight"],
-    ["The latest", (it) => [h("b", it.name), " ", labels(it.labels), note(sentence(it.detail))], "name"],
+    ["The latest", (it) => [h("b", it.name), " ", labels(it.labels), note(prose(sentence(it.detail)))], "name"],
     ["When", when, "right.tight.wide"],
     ["", (it) => count(it.streams, "stream"), "right.tight.wide"],
   ];

@@ -1,7 +1,7 @@
 // The API's reference, drawn from its OpenAPI document.
 
 import { h, replace } from "../shared/dom.js";
-import { card, heading, note, table } from "../shared/parts.js";
+import { card, heading, note, prose, table } from "../shared/parts.js";
 import { get } from "./api.js";
 import { snippet } from "./controls.js";
 import { curl } from "./curl.js";
@@ -20,9 +20,6 @@ export async function referenceView() {
 }
 
 const tagOf = (route) => route.tags?.[0] ?? "other";
-
-/** Descriptions mark code with backticks. */
-const prose = (text = "") => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
 
 function operation({ route, method, summary, description, parameters = [], requestBody, responses }, schemas) {
   const bodies = Object.entries(requestBody?.content ?? {}), json = requestBody?.content[JSON_TYPE];

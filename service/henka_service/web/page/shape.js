@@ -1,10 +1,11 @@
 // The day and the week as a stream has learned them.
 
 import { h, replace } from "../shared/dom.js";
-import { card, note } from "../shared/parts.js";
+import { digitsFor, number, percent } from "../shared/format.js";
+import { bar, card, note } from "../shared/parts.js";
 import { axis, extent, line, plot, rule } from "../shared/plot.js";
-import { digitsFor, number } from "../shared/format.js";
 
+const ENOUGH = 0.12; // Of a day or a week. Less makes no shape.
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 export function shapeCard({ shape, variables, settings }) {
@@ -24,12 +25,12 @@ export function shapeCard({ shape, variables, settings }) {
   };
   draw(variables[0]);
   const choice = variables.length > 0 && h("select", { onchange, "aria-label": "Variable" }, variables.map((name) => h("option", name)));
-  return card("What it has learned", choice, charts, note(`Hours are in ${timezone}, the stream's zone. The dashed line is now.`));
+  return card("What it has learned", choice, charts, note(`Hours are in ${timezone}, the stream's zone. A dashed line marks now.`));
 }
 
 function season(title, values, hours, now, tickEvery, label) {
-  const [low, high] = extent(values), seen = values.filter((value) => value != null).length;
-  if (seen < 2) return h("div", h("h3.note", title), h("p.empty.note", "Not learned yet."));
+  const [low, high] = extent(values), seen = values.filter((value) => value != null).length / values.length;
+  if (seen < ENOUGH) return h("div", h("h3.note", title), h("div.empty", bar(seen, "quiet"), note(`Still learning: ${percent(seen)} seen.`)));
   const ticks = Array.from({ length: hours / tickEvery + 1 }, (_, at) => at * tickEvery);
   const gutter = 14 + 6.5 * Math.max(4, number(high, digitsFor(high, (high - low) / 20)).length);
   const options = {
@@ -41,7 +42,7 @@ function season(title, values, hours, now, tickEvery, label) {
     hooks: { draw: [(chart) => rule(chart, { x: now }, "muted", [3, 3])] },
   };
   const middles = values.map((_, slot) => ((slot + 0.5) * hours) / values.length);
-  const progress = seen < 0.98 * values.length && `, ${Math.max(Math.round((100 * seen) / values.length), 1)}% seen so far`;
+  const progress = seen < 0.98 && `, ${percent(seen)} seen so far`;
   return h("div", h("h3.note", title, progress), plot(options, [middles, values], title));
 }
 

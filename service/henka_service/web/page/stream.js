@@ -4,7 +4,7 @@ import { alertList, episode } from "../shared/alerts.js";
 import { h } from "../shared/dom.js";
 import { withVariables } from "../shared/explanation.js";
 import { ago, count, duration, seconds, sentence } from "../shared/format.js";
-import { badge, bar, card, empty, facts, heading, labels, note, score, shortened } from "../shared/parts.js";
+import { badge, bar, card, empty, facts, heading, labels, note, prose, score, shortened } from "../shared/parts.js";
 import { acceptButton, muteButton, mutedBanner, resetButton } from "./actions.js";
 import { get, path } from "./api.js";
 import { later } from "./controls.js";
@@ -32,7 +32,7 @@ export async function streamView(parameters) {
     h("div.toolbar", muteButton(stream), alert && alert.kind !== "silence" && acceptButton(stream.id), resetButton(stream.id)),
     alert && h("p.banner.bad", h("a", { href: alertLink(alert) }, alert.summary)),
     stream.mutes.map(mutedBanner),
-    refusal && h("p.banner.warn", h("b", `A point was refused ${ago(seconds(refusal.at))}. `), sentence(refusal.detail)),
+    refusal && h("p.banner.warn", h("b", `A point was refused ${ago(seconds(refusal.at))}. `), prose(sentence(refusal.detail))),
     h(
       "div.columns",
       h("div.stack", card(null, facts(figures, "row"), chart), shapeCard(stream)),

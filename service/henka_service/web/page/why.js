@@ -2,7 +2,7 @@
 
 import { h } from "../shared/dom.js";
 import { seconds, sentence, words } from "../shared/format.js";
-import { badge, card, note } from "../shared/parts.js";
+import { badge, card, note, prose } from "../shared/parts.js";
 import { get, path } from "./api.js";
 import { later } from "./controls.js";
 import { go, link } from "./links.js";
@@ -25,7 +25,7 @@ export function whyCard(stream, { time }) {
 function answer({ reason, detail, alert, incident }) {
   const tone = ["notified", "grouped"].includes(reason) ? "good" : ["refused", "delivery_failed"].includes(reason) ? "bad" : "";
   const text = sentence(incident ? detail.replace(`incident ${incident}`, "an incident") : detail);
-  return h("p", badge(words(reason), tone), " ", text, " ", alert && h("a", { href: link({ incident, alert }) }, "See the alert"));
+  return h("p", badge(words(reason), tone), " ", prose(text), " ", alert && h("a", { href: link({ incident, alert }) }, "See the alert"));
 }
 
 /** Local time, as the input spells it. */

@@ -3,7 +3,7 @@
 import { alertFacts, alertList, entry, episode, glyph } from "../shared/alerts.js";
 import { h, replace } from "../shared/dom.js";
 import { alertTimeline, culprits, withVariables } from "../shared/explanation.js";
-import { count, date, duration, fixed, moment, seconds } from "../shared/format.js";
+import { count, date, duration, fixed, minute, moment, seconds } from "../shared/format.js";
 import { badge, card, empty, facts, heading, labels, note, score, shortened, table } from "../shared/parts.js";
 import { embedded, frame, report } from "./frame.js";
 
@@ -43,8 +43,8 @@ function overview() {
   return [
     heading(`${date(totals.start)} to ${date(totals.end)}`),
     card(null, facts(figures, "row.large"), totals.warming > 0 && note(`${count(totals.warming, "stream")} never finished warming up, and could raise no alert.`)),
-    report.accuracy && accuracyCard(report.accuracy),
     card([charted.length > 1 && "The highest score: ", leading.name, " ", labels(leading.labels)], wholeChart(leading)),
+    report.accuracy && accuracyCard(report.accuracy),
     card(some, totals.alerts ? shortened(report.alerts, 10, (alerts) => alertList(alerts, toAlert)) : empty("No alerts.")),
     isWorthListing && card("Incidents, the strongest first", shortened(report.incidents, 10, incidentList)),
     charted.length > 1 && card(charted.length < totals.streams ? `The ${charted.length} streams with the highest scores` : "Streams", shortened(charted, 20, streamTable)),
@@ -58,7 +58,7 @@ function incidentList(incidents) {
       href: toAlert(it.first),
       text: it.summary,
       details: [it.count > 1 && badge(count(it.count, "stream")), it.held && `Held: ${it.held}`],
-      aside: [score(it.score), h("time", moment(seconds(it.started_at)))],
+      aside: [score(it.score), h("time", moment(seconds(it.started_at), minute))],
     });
   return h("ul.entries", incidents.map(item));
 }

@@ -1,7 +1,7 @@
 // How an alert is shown, on the page and in a backtest's report.
 
 import { h, svg } from "./dom.js";
-import { duration, moment, percent, seconds, words } from "./format.js";
+import { duration, minute, moment, percent, seconds, words } from "./format.js";
 import { badge, bar, facts, labels, score, table } from "./parts.js";
 
 const GLYPHS = {
@@ -36,7 +36,7 @@ export function alertList(alerts, hrefOf, current) {
       href: hrefOf(alert),
       text: alert.summary,
       details: labels(alert.labels),
-      aside: [score(alert.score), h("time", { datetime: alert.fired_at }, moment(seconds(alert.fired_at)))],
+      aside: [score(alert.score), h("time", { datetime: alert.fired_at }, moment(seconds(alert.fired_at), minute))],
       isCurrent: alert.id === current,
     });
   return h("ul.entries", alerts.map(line));
@@ -50,7 +50,7 @@ export function alertFacts(alert) {
     ["Began", moment(onset)],
     ["Fired", then(fired, onset)],
     resolved && ["Resolved", then(resolved, fired)],
-    alert.detectors.length > 0 && ["Found rare by", alert.detectors.map(words).join(", ")],
+    alert.detectors.length > 0 && ["Seen by", alert.detectors.map(words).join(", ")],
   ];
   return facts(pairs, "row");
 }

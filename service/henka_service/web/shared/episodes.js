@@ -53,7 +53,7 @@ export function annotate(chart, episodes) {
     };
     write("fired", fired, "bad", [1, -1]);
     if (onset < fired) write("began", onset, "muted", [-1, 1]);
-    write("resolved", resolved, "muted", [1, -1]);
+    write("resolved", resolved, "muted", across(resolved) - across(fired) > 100 * ratio ? [1, -1] : [1]);
   }
   ctx.restore();
 }

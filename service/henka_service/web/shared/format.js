@@ -1,6 +1,7 @@
 // Numbers, times and names as people read them. Times are shown in the browser's zone.
 
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const KEYWORD = /^(inf|nan|on|bool|ignoring|group_left|group_right|atan2|smoothed|anchored)$/i; // PromQL takes none as a name.
 const numberFormats = new Map();
 
 export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -24,7 +25,7 @@ export function digitsFor(size, step) {
 export const fixed = (value, decimals = 2) => (value == null ? "–" : value.toFixed(decimals).replace("-", "−"));
 export const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
 export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+export const sentence = (text) => text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)) + (text.endsWith(".") ? "" : ".");
 export const words = (name) => name.replaceAll("_", " ");
 
 /** Unix seconds from RFC 3339. */
@@ -51,8 +52,9 @@ export function duration(span) {
   const whole = Math.round(span), at = UNITS.findIndex(([, size]) => whole >= size);
   if (at < 0) return span > 0 ? `${Math.round(span * 1000)} ms` : "0 s";
   const [[unit, size], next] = UNITS.slice(at);
-  const amount = Math.floor(whole / size), rest = next && amount < 3 ? Math.floor((whole % size) / next[1]) : 0;
-  return `${amount} ${unit}${rest ? ` ${rest} ${next[0]}` : ""}`;
+  const isExact = next && whole < 3 * size;
+  const amount = (isExact ? Math.floor : Math.round)(whole / size), rest = isExact ? Math.floor((whole % size) / next[1]) : 0;
+  return `${amount}\u00a0${unit}${rest ? ` ${rest}\u00a0${next[0]}` : ""}`;
 }
 
 export function ago(time) {
@@ -63,7 +65,7 @@ export function ago(time) {
 /** A Prometheus selector for this name, which may be null, and these labels. */
 export function selector(name, labels = {}) {
   const isPlain = (text) => /^[a-zA-Z_]\w*$/.test(text);
-  const isBare = name && isPlain(name) && name.includes("_"); // A single word may be one of PromQL's own.
+  const isBare = name && isPlain(name) && !KEYWORD.test(name);
   const pairs = [...(name && !isBare ? [["__name__", name]] : []), ...Object.entries(labels)];
   const matchers = pairs.map(([label, value]) => `${isPlain(label) ? label : JSON.stringify(label)}=${JSON.stringify(value)}`);
   return isBare && !pairs.length ? name : `${isBare ? name : ""}{${matchers.join(", ")}}`;

@@ -27,7 +27,7 @@ export function valueLane({ title, value, expected, lower, upper, reference }, h
     height,
     isValue: true,
     columns: [upper, lower, expected, value],
-    series: [line("band", { width: 0 }), line("band", { width: 0 }), line("expected", { width: 1 }), line("accent", { points: dots("accent") })],
+    series: [line("band", { width: 0 }), line("band", { width: 0 }), line("expected", { width: 1 }), line("accent", { width: value.length > 2000 ? 1 : 1.5, points: dots("accent") })],
     bands: [{ series: [1, 2], fill: colour("band") }],
     range,
     ticks: { space: 32 },
@@ -88,6 +88,7 @@ function timeAxis(isLabelled) {
     if (step >= 28 * DAY) return date(time);
     return step >= DAY || new Date(time * 1000).setHours(0, 0, 0, 0) === time * 1000 ? day(time) : step >= 60 ? minute(time) : second(time);
   };
-  const values = (_, ticks, _axis, _space, step) => ticks.map((time) => (isLabelled ? label(time, step) : ""));
+  const fits = (chart, time) => chart.valToPos(time, "x") < chart.bbox.width / uPlot.pxRatio - 14;
+  const values = (chart, ticks, _axis, _space, step) => ticks.map((time) => (isLabelled && fits(chart, time) ? label(time, step) : ""));
   return axis({ values, space: 84, size: isLabelled ? 26 : 0 });
 }

@@ -1,7 +1,9 @@
 // The pieces that every view and report is laid out with.
 
 import { h, svg } from "./dom.js";
-import { fixed } from "./format.js";
+import { fixed, moment, seconds } from "./format.js";
+
+const UTC_TIME = /(?<=\b(?:at|after|until) )\d{4}-\d\d-\d\dT[\d:.]{8,12}Z/g;
 
 export const logo = () =>
   svg("svg.logo", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("rect", { width: 24, height: 24, rx: 6 }), svg("path", { d: "M4.5 16h6l3-8h6" }));
@@ -11,6 +13,10 @@ export const heading = (title, ...aside) => h("header.heading", h("h1", { tabind
 export const card = (title, ...content) => h("section.card", title && h("h2", title), content);
 
 export const note = (...content) => h("p.note", content);
+
+/** The server's sentences mark code with backticks, and give times in UTC. */
+export const prose = (text = "") =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part.replace(UTC_TIME, (time) => moment(seconds(time) || 0))));
 
 export const empty = (title, ...advice) => h("div.empty", h("p.strong", title), advice.length > 0 && note(advice));
 
