@@ -15,7 +15,7 @@ from henka_service.store.redis_client import Script
 from henka_service.store.redis_commands import shard_of
 from henka_service.store.urls import open_store
 from tests.components import free_port, wait_for
-from tests.redises import Cluster
+from tests.redises import Cluster, Redis
 from tests.service.helpers import Node, columns, signal, unbroken
 
 SHARD = shard_of(Series("x").id)
@@ -152,8 +152,9 @@ def test_any_address_that_answers_will_do(cluster, run):
     run(store.close())
 
 
-def test_a_node_taken_for_a_whole_redis_is_refused(cluster, run):
-    store = open_store(cluster.nodes[0].url)
-    with pytest.raises(StoreSetupError, match=r"redis\+cluster://"):
-        run(store.ping())
-    run(store.close())
+def test_a_url_of_the_wrong_kind_is_refused(cluster, run, tmp_path):
+    with Redis(tmp_path) as alone:
+        for store in map(open_store, (cluster.nodes[0].url, alone.url.replace("://", "+cluster://"))):
+            with pytest.raises(StoreSetupError, match=r"--store must.*\+cluster"):
+                run(store.ping())
+            run(store.close())

@@ -34,7 +34,6 @@ def url(request, certificate, tmp_path_factory):
     options = [part for name in ("cert", "key", "ca-cert") for part in (f"--tls-{name}-file", certificate)]
     options += ["--tls-cluster", "yes", "--requirepass", "other"]
     options += ["--user", "henka", "on", f">{PASSWORD}", "~henka:*", "+@all", "-@dangerous", "+info", "+role"]
-    options += ["+cluster|slots"]
     files = {"ssl_ca_certs": str(certificate), "ssl_certfile": str(certificate)}
     size = {"primaries": 2} if request.param is Cluster else {}
     with request.param(

@@ -6,6 +6,7 @@ from zlib import crc32
 from henka_service.store.protocol import VERSION_SIZE
 
 _SIZE = 4
+_SHORTEST = VERSION_SIZE + _SIZE
 _INTACT = 0x2144DF1C  # The CRC-32 of any bytes followed by their own.
 
 
@@ -15,4 +16,7 @@ def sealed(heads: Iterable[bytes]) -> list[bytes]:
 
 def unsealed(heads: Iterable[bytes | None]) -> list[bytes | None]:
     """Of a damaged head only the version is left, by which its stream can be reset or deleted."""
-    return [head and (head[:-_SIZE] if crc32(head) == _INTACT else head[:VERSION_SIZE]) for head in heads]
+    return [
+        head and (head[:-_SIZE] if crc32(head) == _INTACT and len(head) >= _SHORTEST else head[:VERSION_SIZE])
+        for head in heads
+    ]

@@ -24,7 +24,8 @@ class Node:
         self.waits_as_told = url.replicas is not None
         self.replicas: list[Node] = []
         """Those that a cluster might put in this node's place."""
-        self._pool = ConnectionPool(**url.options | {"host": address[0], "port": address[1]})
+        options: dict[str, Any] = url.options | {"host": address[0], "port": address[1]}
+        self._pool = ConnectionPool(**options)
 
     async def ask(self, commands: Sequence[Command]) -> list[Any]:
         async with self._connection() as connection:
@@ -56,9 +57,8 @@ class Node:
             raise self.failure(f"only {reached} of {wanted} replicas have the write, so a failover could lose it")
 
     def failure(self, cause: object, kind: type[StoreError] = StoreError) -> StoreError:
-        words = str(cause) or type(cause).__name__
-        if password := self._url.options.get("password"):  # Redis quotes the arguments of a command that it lacks.
-            words = words.replace(password[:100], "***")
+        # Redis quotes the arguments of a command that it lacks, which may be AUTH.
+        words = str(cause).partition(", with args")[0] or type(cause).__name__
         return kind(f"Redis at {spell(self.address)} failed: {words[:200]}")
 
     async def close(self) -> None:

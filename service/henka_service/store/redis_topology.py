@@ -3,7 +3,7 @@
 import asyncio
 import random
 from bisect import bisect_right
-from typing import Protocol
+from typing import Any, Protocol
 
 from redis.crc import key_slot
 from redis.exceptions import ResponseError
@@ -77,14 +77,9 @@ class Cluster:
         random.shuffle(nodes)
         for node in sorted(nodes, key=lambda node: node is not self._informed):
             try:
-                async with asyncio.timeout(_ANSWER_SECONDS):
-                    [ranges] = await node.ask([("CLUSTER", "SLOTS")])
-                if isinstance(ranges, ResponseError):
-                    raise node.failure(f"{ranges}; for one server, --store starts with redis://", StoreSetupError)
-                if not ranges:
-                    raise node.failure("its cluster has no slots yet")
-            except (StoreError, TimeoutError) as error:
-                failures.append(error if isinstance(error, StoreError) else node.failure("it did not answer"))
+                ranges = await _slots(node)
+            except StoreError as error:
+                failures.append(error)
                 continue
             self._starts, self._owners, self._informed = [], [], node
             for start, _, *servers in sorted(ranges):
@@ -106,3 +101,17 @@ class Cluster:
         present: set[Address] = {node.address for owner in self._owners for node in (owner, *owner.replicas)}
         for address in self._nodes.keys() - present - {*self._url.addresses}:
             await self._nodes.pop(address).close()
+
+
+async def _slots(node: Node) -> list[list[Any]]:
+    """Each range of slots: its first, its last, its primary, and those of its replicas that have not failed."""
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            [ranges] = await node.ask([("CLUSTER", "SLOTS")])
+    except TimeoutError:
+        raise node.failure("it did not answer") from None
+    if not isinstance(ranges, ResponseError) and ranges:
+        return list(ranges)
+    if "cluster support disabled" in str(ranges):
+        raise node.failure("it is not part of a cluster, so --store must not say +cluster", StoreSetupError)
+    raise node.failure(ranges or "its cluster has no slots yet")

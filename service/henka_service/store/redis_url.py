@@ -61,6 +61,9 @@ def _read(url: str) -> RedisUrl:
         raise ValueError
     # The client must never repeat a command by itself, since the first try may have taken effect.
     fixed = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "decode_responses": False}
-    options = {"socket_timeout": 10, "socket_connect_timeout": 3, "max_connections": 1000} | given | fixed
-    ConnectionPool(**options).make_connection()  # Opens nothing, and raises `TypeError` for an unknown option.
+    options: dict[str, Any] = (
+        {"socket_timeout": 10, "socket_connect_timeout": 3, "max_connections": 1000} | given | fixed
+    )
+    pool: Any = ConnectionPool(**options)
+    pool.make_connection()  # Opens nothing, and raises `TypeError` for an unknown option.
     return RedisUrl(addresses, bool(is_cluster), replicas, options)
