@@ -1,6 +1,6 @@
 """`henka.compare` on simulated tables: its level when nothing changed, its power when something did, and its time.
 
-python -m benchmarks.compare [--runs 40] [--part level|power|time]
+python -m benchmarks.compare [--runs 400] [--part level|power|time]
 """
 
 import argparse
@@ -120,7 +120,7 @@ def time_table(_):
 if __name__ == "__main__":
     parts = {"level": level_table, "power": power_table, "time": time_table}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=8, help="of each case; 400 gives each share to about 1%%")
+    parser.add_argument("--runs", type=int, default=6, help="of each case; 400 gives each share to about 1%%")
     parser.add_argument("--part", choices=parts, action="append")
     arguments = parser.parse_args()
     for part in arguments.part or parts:

@@ -9,7 +9,8 @@ def findings(
     p_value: float, variables: Sequence[VariableChange], links: Sequence[LinkChange], level: float, *, untested: int
 ) -> str:
     if p_value > level:
-        return f"No change found (p = {p_value:.2g}){f', but {untested} of the columns could not be tested' * bool(untested)}."
+        caveat = f", but {untested} of the columns could not be tested" if untested else ""
+        return f"No change found (p = {p_value:.2g}){caveat}."
     in_links = {name for link in links for name in link.variables}
     moved = [it for it in variables if it.changed and ((it.p_value or 1) <= level or it.name not in in_links)]
     parts = [*map(_moved, moved[:3]), *map(_relinked, links[:2])]

@@ -80,7 +80,7 @@ def column_names(header: Iterable[str]) -> list[str]:
     seen, names = Counter[str](), dict[str, None]()
     for position, cell in enumerate(header, 1):
         name = given = " ".join(cell.strip().splitlines()) or f"{UNNAMED} {position}"
-        if name.startswith("^") and name.endswith("$"):
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
             name += " "  # polars would take the name for a pattern.
         while name in names:
             seen[given] += 1

@@ -1,5 +1,6 @@
 """Rows that come in a request, and their scores."""
 
+import reprlib
 from operator import itemgetter
 from typing import Any
 
@@ -75,7 +76,7 @@ def _values(rows: list[Any], columns: tuple[str, ...]) -> Floats:
     try:
         cells = [pick(row) if type(row) is dict else row for row in rows]
         return np.array(msgspec.convert(cells, _Numbers), np.float64).reshape(len(rows), len(columns))
-    except (KeyError, ValueError, OverflowError):
+    except (KeyError, ValueError, OverflowError, msgspec.ValidationError):
         causes = (f"row {index} {cause}" for index, row in enumerate(rows) if (cause := _fault(row, columns)))
         raise InputError(next(causes, "a number is too large")) from None
 
@@ -88,4 +89,4 @@ def _fault(row: Any, columns: tuple[str, ...]) -> str | None:
     if missing := [repr(name) for name in columns if name not in row]:
         return f"lacks {', '.join(missing[:8])}{f' and {len(missing) - 8} more' * (len(missing) > 8)}"
     wrong = next((name for name in columns if not isinstance(row[name], int | float | None)), None)
-    return None if wrong is None else f"must have a number for {wrong!r}, got {repr(row[wrong])[:60]}"
+    return None if wrong is None else f"must have a number for {wrong!r}, got {reprlib.repr(row[wrong])}"
