@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import trials
 from henka.monitor.features import AUTOCORRELATION, FAMILIARITY, MEASURES, PERSISTENCE, SPIKINESS, View
-from henka.monitor.signs import FORMULAS
+from henka.monitor.signs import FOR_VECTORS, FORMULAS, Sign
 
 
 def without(features):
@@ -27,7 +27,7 @@ def variants():
     yield "`autocorrelation`", without([AUTOCORRELATION])
     yield "`spikiness`", without([SPIKINESS])
     yield "`familiarity`", without([FAMILIARITY])
-    for sign in FORMULAS:
+    for sign in sorted(set(FORMULAS) - {*FOR_VECTORS, Sign.CHOSEN}):
         yield f"the sign `{sign.name.lower()}`", {other: it for other, it in FORMULAS.items() if other != sign}
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import accuracy
-from henka.monitor import decision, evidence
+from henka.monitor import decision, evidence, links
 from henka.monitor.explain import explain
+from henka.monitor.features import USUAL_DETECTORS
 from henka.monitor.parts import Parts
 from henka.monitor.pipeline import Observed, Pipeline
 from henka.monitor.settings import Settings
@@ -40,20 +41,18 @@ class Trial:
     def alerts(self, formulas: Formulas, days: float = 30) -> dict:
         """Each alert in its final state, by the point at which it fired."""
         seen, period = self.seen, days * DAY
-        strengths, detectors = evidence.weigh(evidence.tabulate(formulas, period), period, seen.fits, seen.features)
-        inputs, bounds = (
-            (seen.times, seen.fits, seen.trends, seen.departures, strengths, detectors),
-            np.array([0, len(seen.times)]),
-        )
+        weighed = evidence.Evidence(period, formulas=formulas).weigh(seen)
+        inputs = (seen.times, seen.fits, seen.trends, seen.departures, np.empty(0, links.LINK), *weighed)
         state = np.zeros(1, decision.STATE), np.zeros((1, 1))
-        reports, blame = decision.scan(*state, _ROW, bounds, seen.closed_by, inputs, _NO_FILTERS)[2]
+        reports, blame = decision.scan(*state, *seen.runs, seen.closed_by, inputs, _NO_FILTERS)[2]
         points = seen.times.searchsorted(reports["episode"]["fired_at"])
         last = {point: k for k, point in enumerate(points)}
-        return {point: explain(reports["episode"][k], blame[k], (), None) for point, k in last.items()}
+        return {point: explain(reports["episode"][k], blame[k], (), USUAL_DETECTORS, None) for point, k in last.items()}
 
 
 def _observe(seconds: np.ndarray, values: np.ndarray, **settings) -> Observed:
-    pipeline = Pipeline(Settings(**settings))
+    settings = Settings(**settings)
+    pipeline = Pipeline(settings, (), settings.build_detectors())
     Parts(pipeline.parts).hold(_ROW)
     runs = Runs(_ROW, np.array([0, len(values)]))
     return pipeline.observe(runs, (seconds * 1000).astype(np.int64), values.astype(float)[:, None])

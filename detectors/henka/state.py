@@ -11,6 +11,8 @@ from henka.kernel import Bytes, Ints
 Layout = Mapping[str, np.dtype[Any]]
 """What one stream keeps under each name: a record, or an array such as `np.dtype(("f4", (16, 32)))`."""
 
+_STEP_BYTES = 2**23
+
 
 def fields(kind: str, names: str) -> list[tuple[str, str]]:
     """Several fields of one type, for a record's dtype."""
@@ -40,13 +42,17 @@ class State:
         return self._arrays[name]
 
     def grow(self, rows: int) -> None:
-        """Make room for at least this many rows. Untouched rows cost address space, not memory."""
+        """Make room for at least this many rows. Arrays grow in place and in steps, so that it never takes long."""
         if rows <= self.rows:
             return
-        self.rows = max(rows, 2 * self.rows)
-        for name, old in self._arrays.items():
-            self._arrays[name] = np.zeros((self.rows, *old.shape[1:]), old.dtype)
-            self._arrays[name][: len(old)] = old
+        self.rows = max(rows, self.rows + min(self.rows, _STEP_BYTES // max(self.row_size, 1)))
+        for name in self._arrays:
+            shape = (self.rows, *self._arrays[name].shape[1:])
+            try:
+                self._arrays[name].resize(shape)
+            except ValueError:  # Something still refers to it.
+                self._arrays[name] = self._arrays[name].copy()
+                self._arrays[name].resize(shape)
 
     def dump(self, rows: Ints) -> Bytes:
         """These rows' bytes, shaped (rows, `row_size`)."""

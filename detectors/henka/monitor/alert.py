@@ -11,13 +11,17 @@ from henka.units import DAY, HOUR, MINUTE, SECOND
 Kind = Literal["spike", "shift", "drift", "variance", "pattern", "flatline", "correlation", "silence"]
 Direction = Literal["up", "down"]
 
+CHANGED_CORRELATION = 0.5
+"""A correlation that has changed less is not the story: one variable has strayed from the other."""
+
 
 @dataclass(frozen=True, slots=True)
 class Alert:
     """Times are Unix milliseconds. `score` is the episode's highest so far.
 
     `before` is what was expected and `after` what came. In a `variance` or `pattern` alert, they are the size of
-    the swings. `variables` ranks a vector stream's variables, each with its share of the evidence.
+    the swings, and in a `correlation` alert the pair's correlation. `variables` ranks a vector stream's variables,
+    each with its share of the evidence.
 
     >>> Alert("shift", "up", 2.4, 50_520_000, 50_700_000, None, 0.120, 0.181, ("cusum",)).summary("latency")
     'latency rose 51%, from 0.120 to 0.181, at 14:02 UTC and stayed there'
@@ -39,6 +43,10 @@ class Alert:
     """Whether `before` and `after` are amounts a second."""
     variable: str | None = None
     """On a vector stream, the variable that set the alert off. `before` and `after` are its."""
+    partner: str | None = None
+    """In a `correlation` alert, the other variable of the pair."""
+    is_misfit: bool = False
+    """Whether only a rule's own detector or model saw this `pattern`. Then `before` and `after` are values."""
 
     def summary(self, name: str, timezone: str = "UTC") -> str:
         """One plain sentence about the stream of this name."""
@@ -58,15 +66,28 @@ class Alert:
             case "variance":
                 swings = f"its swings went from ±{before} to ±{after}"
                 return f"{subject} became {'noisier' if up else 'calmer'} at {clock}: {swings}"
+            case "pattern" if self.is_misfit:
+                judge = "its model" if "model" in self.detectors else f"the {self.detectors[-1]} detector"
+                return f"{subject}, at {after}, looked unusual to {judge} at {clock}"
             case "pattern":
                 return f"{subject} changed its rhythm at about {clock}"
             case "flatline":
                 stuck = _tell_apart(self.after, self.after)[0] + "/s" * self.is_rate
                 return f"{subject} got stuck at {stuck} at {clock}, though it usually varies"
             case "correlation":
-                return f"{subject} stopped moving with the other variables at {clock}"
+                return self._describe_pair(name, clock)
             case "silence":
                 return f"{name} sent nothing after {clock}"
+
+    def _describe_pair(self, name: str, clock: str) -> str:
+        if abs(self.after - self.before) < CHANGED_CORRELATION:
+            side = "high" if self.direction == "up" else "low"
+            news = f"{self.variable} of {name} became too {side} for {self.partner} at {clock}"
+            return f"{news}, though they usually keep in step"
+        verb = "started" if abs(self.before) < CHANGED_CORRELATION / 2 else "stopped"
+        way = "together" if (self.after if verb == "started" else self.before) > 0 else "in opposite ways"
+        change = f"their correlation went from {self.before:z.2f} to {self.after:z.2f}"
+        return f"{self.variable} and {self.partner} of {name} {verb} moving {way} at {clock}: {change}"
 
     def _relative_change(self) -> str:
         ratio = self.after / self.before if self.before > 0 else math.inf

@@ -6,6 +6,7 @@ from henka.kernel import Floats, Ints, Record, Records, kernel
 from henka.monitor import loudness, season, width
 from henka.monitor.robust import NEW_LEVEL_AFTER, clip, learning_rate
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import WEEK
 
 STATE = np.dtype(
@@ -65,7 +66,7 @@ def scan(states: Records, rows: Ints, bounds: Ints, times: Ints, values: Floats,
     return fits
 
 
-@kernel
+@subroutine
 def _observe(state: Record, time: int, x: float) -> None:
     if state["seen"] == 0:
         state["level"], state["cadence"], state["reach_up"], state["reach_down"] = x, 1.0, 3.0, 3.0
@@ -84,7 +85,7 @@ def _observe(state: Record, time: int, x: float) -> None:
     state["time"], state["value"], state["lowest"] = time, x, min(state["lowest"], x)
 
 
-@kernel
+@subroutine
 def _predict(state: Record, fit: Record, resolution: float, scratch: Floats) -> None:
     x, cadence = state["value"], state["cadence"]
     forecast = season.forecast(state["season"], state["time"], x, cadence, scratch)
@@ -121,7 +122,7 @@ def _predict(state: Record, fit: Record, resolution: float, scratch: Floats) -> 
     fit["repeats"], fit["seen"], fit["steady"] = state["repeats"], state["seen"], state["steady"]
 
 
-@kernel
+@subroutine
 def _learn(state: Record, fit: Record) -> None:
     x, seen, noise = fit["value"], state["seen"], fit["noise"]
     miss = x - state["level"] - state["shape"]
@@ -151,7 +152,7 @@ def _learn(state: Record, fit: Record) -> None:
     season.keep_precision(state["season"], state["level"], noise)
 
 
-@kernel
+@subroutine
 def _follow_streak(state: Record, miss: float, noise: float) -> None:
     """A streak grows with each point two deviations out on its side, and ends with one that is back within one."""
     side, on_side = np.sign(miss), miss * state["streak"] > 0
@@ -162,18 +163,18 @@ def _follow_streak(state: Record, miss: float, noise: float) -> None:
     state["streak_mean"] += learning_rate(max(abs(state["streak"]), 1), 5.0) * (miss - state["streak_mean"])
 
 
-@kernel
+@subroutine
 def _follow_quantile(reach: float, z: float) -> float:
     return max(reach * (1 + 0.08 * ((z > reach) - _OUTSIDE_BAND)), 3.0)
 
 
-@kernel
+@subroutine
 def _adapt(state: Record, by: float) -> None:
     state["level"] += by
     state["adapted"] += by
 
 
-@kernel
+@subroutine
 def adopt_level(state: Record) -> None:
     """Move the level to where the stream has lately been."""
     if state["streak"] != 0:

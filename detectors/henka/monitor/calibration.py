@@ -8,8 +8,20 @@ anything lighter. A fault adds one peak to each list, so it hides its like from 
 import numpy as np
 
 from henka.kernel import Floats, Ints, Record, Records, Singles, kernel
-from henka.monitor.features import FAMILIARITY, FEATURES, MEASURES, ORDINARY, RARITY, RECORD, UNKNOWN, View
+from henka.monitor.features import (
+    FAMILIARITY,
+    FEATURES,
+    JOINT_MEASURES,
+    MEASURES,
+    ORDINARY,
+    RARITY,
+    RECORD,
+    SIZE,
+    UNKNOWN,
+    View,
+)
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, HOUR
 
 # A peak is over once this many points have stayed below it. Until then it is not compared with itself.
@@ -36,6 +48,8 @@ _NOW = np.dtype(
     ]
 )
 STATE = np.dtype([("now", _NOW, len(View)), ("pasts", _PAST, (len(View), 2))])
+ALONE = np.dtype([("now", _NOW), ("pasts", _PAST, 2)])
+"""The state of one view that is no `View`."""
 
 
 @kernel
@@ -55,20 +69,43 @@ def scan(states: Records, rows: Ints, bounds: Ints, fits: Records, views: Floats
                 if np.isnan(size) or fits[i]["seen"] <= _SETTLING[view]:
                     continue
                 if now["known"]:
-                    above = size - now["ordinary"]
-                    steps = above / now["tail"]
-                    features[i, MEASURES * view + RECORD] = size - now["record"]
-                    features[i, MEASURES * view + ORDINARY] = above
-                    # With few peaks to go by, the tail may be heavier than it seems.
-                    steps = _PEAKS * np.log1p(steps / _PEAKS) if steps > 0 else steps
-                    features[i, MEASURES * view + RARITY] = now["rarity"] + steps
+                    at = MEASURES * view
+                    features[i, at + RECORD], features[i, at + ORDINARY], features[i, at + RARITY] = _measure(now, size)
                 span = max(_TREND_SPAN / cadence, 12.0) if view == View.TREND.value else _SPANS[view]
                 if _ends_peak(now, size, days, span):
                     _learn(now, state["pasts"][view, 0], state["pasts"][view, 1], span)
     return features
 
 
-@kernel
+@subroutine
+def scan_alone(
+    states: Records, rows: Ints, bounds: Ints, fits: Records, views: Floats, view: int, span: float, features: Singles
+) -> None:
+    """Fill in the measures of one column of `views`."""
+    at = JOINT_MEASURES * view
+    for run in range(len(rows)):
+        now, pasts = states[rows[run]]["now"], states[rows[run]]["pasts"]
+        for i in range(bounds[run], bounds[run + 1]):
+            size = np.float32(np.log(views[i, view]))
+            if np.isnan(size) or np.isnan(fits[i]["value"]) or fits[i]["seen"] <= _SETTLING[0]:
+                continue
+            if now["known"]:
+                features[i, at + RECORD], features[i, at + ORDINARY], features[i, at + RARITY] = _measure(now, size)
+                features[i, at + SIZE] = size
+            if _ends_peak(now, size, min(fits[i]["cadence"], HOUR) / DAY, span):
+                _learn(now, pasts[0], pasts[1], span)
+
+
+@subroutine
+def _measure(now: Record, size: np.float32) -> tuple[float, float, float]:
+    """`RECORD`, `ORDINARY` and `RARITY`."""
+    above = size - now["ordinary"]
+    steps = above / now["tail"]
+    # With few peaks to go by, the tail may be heavier than it seems.
+    return size - now["record"], above, now["rarity"] + (_PEAKS * np.log1p(steps / _PEAKS) if steps > 0 else steps)
+
+
+@subroutine
 def _familiarity(state: Record, excess: float) -> float:
     now, size = state["now"][View.EXCESS.value], np.log(excess)
     if not now["known"] or size < now["ordinary"] + 1:
@@ -77,7 +114,7 @@ def _familiarity(state: Record, excess: float) -> float:
     return float(min(month["peaks"][7] + 0.5 - size, size - now["ordinary"] - 1)) if month["count"] > 7 else 0.0
 
 
-@kernel
+@subroutine
 def _ends_peak(now: Record, size: np.float32, days: float, span: float) -> bool:
     """A peak starts on a rise, so that the fall from the last one is not counted again."""
     now["age"] += 1
@@ -90,7 +127,7 @@ def _ends_peak(now: Record, size: np.float32, days: float, span: float) -> bool:
     return bool(now["below"] > span or now["age"] >= 3 * span)
 
 
-@kernel
+@subroutine
 def _learn(now: Record, month: Record, recent: Record, span: float) -> None:
     _add_peak(month, now, span, _MONTH)
     _add_peak(recent, now, span, _TWO_DAYS)
@@ -100,7 +137,7 @@ def _learn(now: Record, month: Record, recent: Record, span: float) -> None:
     now["age"], now["below"], now["days"] = 0, 0, 0.0
 
 
-@kernel
+@subroutine
 def _add_peak(past: Record, now: Record, span: float, memory: tuple[float, float, float]) -> None:
     days, points, most_taught = memory
     peaks, count, tail = past["peaks"], past["count"], past["tail"] if past["count"] else 0.3

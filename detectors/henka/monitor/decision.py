@@ -1,14 +1,18 @@
 """The last stage: when an episode starts, whether it becomes an alert, and when it is over."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from henka.kernel import Flags, Floats, Ints, Record, Records, Singles, kernel
 from henka.monitor import episode as episodes
 from henka.monitor.episode import EPISODE, Kind
+from henka.monitor.robust import largest
 from henka.monitor.signs import FORMULAS, Sign
+from henka.monitor.views import NOISE_MEMORY
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, HOUR, MINUTE
 
 
@@ -39,14 +43,15 @@ _RESTS = np.array([FORMULAS[sign].rest + 1 for sign in Sign])
 _EBBED, _STIRRING, _AGREEING = 0.8, 0.05, 0.5
 _CALM, _FEWEST_CALM, _MOST_CALM = 10 * MINUTE, 1, 20
 _MOST_REVISIONS = 8
-_NEW_NOISE = 400  # The points in which more noise is learned. Until then it would be news again and again.
+_STILL_OPEN: Any = np.int64(0)  # numba compiles a callee again for each plain integer that it is handed.
+_LONGEST_ABSENCE = HOUR
 
 
 REPORT = np.dtype([("point", "i8"), ("resolved_at", "i8"), ("episode", EPISODE)])
 """An alert as it opened, was revised or resolved. `resolved_at` is 0 unless it did."""
 
-Inputs = tuple[Ints, Records, Records, Records, Singles, Floats]
-"""Times, fits, trends, departures, signs' strengths and detectors' scores, one variable after another."""
+Inputs = tuple[Ints, Records, Records, Records, Records, Singles, Floats]
+"""Times, fits, trends, departures, links and signs' strengths, one variable after another; and detectors' scores."""
 
 _Log = tuple[Records, Floats, Ints]
 """Reports, the variables' blame at each, and how many there are."""
@@ -57,11 +62,11 @@ def scan(
     states: Records, blame: Floats, rows: Ints, bounds: Ints, closed_by: Ints, inputs: Inputs, policies: Records
 ) -> tuple[Floats, Flags, tuple[Records, Floats]]:
     """Each observation's score, whether an alert is open after each point, and the reports with their blame."""
-    times, _, _, _, strengths, _ = inputs
+    times, _, _, _, _, strengths, _ = inputs
     count, variables = len(closed_by), blame.shape[1]
     scores, alerting = np.full(count, np.nan), np.empty(bounds[-1], np.bool_)
     log = np.empty(2 * count, REPORT), np.empty((2 * count, variables)), np.zeros(1, np.int64)
-    strongest, own, i = np.empty(len(_RESTS), np.float32), np.empty(variables), 0
+    strongest, own, i = np.empty(len(_RESTS), np.float32), np.empty(variables), np.int64(0)
     for run in range(len(rows)):
         state = states[rows[run]]
         for point in range(bounds[run], bounds[run + 1]):
@@ -77,7 +82,7 @@ def scan(
     return scores, alerting, (log[0][: log[2][0]], log[1][: log[2][0]])
 
 
-@kernel
+@subroutine
 def _gather(state: Record, strengths: Singles, i: int, count: int, strongest: Singles, own: Floats) -> int:
     """Find each sign's strength and each variable's score. Return the variable that scores highest; -1 if none."""
     lead = -1
@@ -100,7 +105,7 @@ def _gather(state: Record, strengths: Singles, i: int, count: int, strongest: Si
     return lead
 
 
-@kernel
+@subroutine
 def _decide(
     state: Record,
     blame: Floats,
@@ -113,32 +118,37 @@ def _decide(
     policy: Record,
     log: _Log,
 ) -> None:
-    _, fits, trends, departures, _, detectors = inputs
+    _, fits, trends, departures, links, _, detectors = inputs
     episode, time, count = state["episode"], state["time"], len(fits) // len(own)
     fit = fits[episode["variable"] * count + i]
     if episode["kind"] != Kind.NONE and (_is_something_else(episode, strongest, own[lead], fit)):
         episode["last_away"] = episode["last_away"] if episode["calm"] else time
-        _report(state, blame, point, True, log)
+        _report(state, blame, point, time, log)
         episode["kind"] = Kind.NONE.value
     if episode["kind"] == Kind.NONE:
         episodes.begin(episode, lead, time, departures[lead * count + i])
         blame[:] = 0
     at = episode["variable"] * count + i
     fit, trend = fits[at], trends[at]
-    if np.isnan(fit["value"]):
+    if np.isnan(fit["value"]):  # Its variable is missing. The others go on, and so must not be hidden for ever.
+        if time - episode["last_away"] > _LONGEST_ABSENCE or own[lead] >= max(episode["score"], 1):
+            _report(state, blame, point, time, log)
+            episode["kind"], episode["fired_at"] = Kind.NONE.value, 0
         return
     for sign in range(len(strongest)):
         strongest[sign] *= state["resting"][sign] == 0
+    if len(links):
+        episodes.relate(episode, links[at])
     episodes.follow(episode, time, fit, trend, strongest, policy["patience"])
     episodes.judge(episode, time, fit, trend, state["rising_since"])
     episode["score"] = max(episode["score"], own[lead])
     for variable in range(len(own)):
         blame[variable] += own[variable] ** 4  # Noise scores a little on every variable.
     for k in range(detectors.shape[1]):
-        episode["detectors"] |= (detectors[at, k] >= _AGREEING) << k
+        episode["detectors"] |= (detectors[i, k] >= _AGREEING) << k
 
     if episode["calm"] >= min(max(round(_CALM / fit["cadence"]), _FEWEST_CALM), _MOST_CALM):
-        _report(state, blame, point, True, log)
+        _report(state, blame, point, time, log)
         close(state, fit["adapted"])
     elif episode["fired_at"] == 0:
         if episode["calm"] > 0:
@@ -148,21 +158,23 @@ def _decide(
             state["filtered_at"], state["filtered_by"] = time, held_by
         else:
             episode["fired_at"], state["revisions"] = time, 0
-            _report(state, blame, point, False, log)
+            _report(state, blame, point, _STILL_OPEN, log)
     elif episode["score"] >= state["reported_score"] + 0.3 or (
         episode["kind"] != state["reported_kind"] and state["revisions"] < _MOST_REVISIONS
     ):
         state["revisions"] += episode["kind"] != state["reported_kind"]
-        _report(state, blame, point, False, log)
+        _report(state, blame, point, _STILL_OPEN, log)
 
 
-@kernel
+@subroutine
 def _is_something_else(episode: Record, strongest: Singles, score: float, fit: Record) -> bool:
     """Whether a new fault has come, which the episode must not hide."""
     if score < 1:
         return False
-    if episode["kind"] == Kind.DRIFT:
-        return bool(strongest[Sign.SHARP.value : Sign.OFFSET.value].max() >= score)
+    if episode["kind"] >= Kind.DRIFT and episode["is_certain"]:  # It is slow, and this is sudden.
+        return bool(
+            max(largest(strongest, Sign.SHARP.value, Sign.OFFSET.value), strongest[Sign.TOGETHER.value]) >= score
+        )
     miss, noise = fit["value"] - episodes.expected_without_it(episode, fit), episode["noise"]
     if episode["fired_at"] == 0 and miss * episode["start_side"] < -3 * noise:
         return True
@@ -171,11 +183,11 @@ def _is_something_else(episode: Record, strongest: Singles, score: float, fit: R
     return bool(episode["is_certain"] and abs(miss - episode["miss"]) > so_far and abs(miss) > so_far / 2)
 
 
-@kernel
+@subroutine
 def _filter(state: Record, policy: Record) -> int:
     episode, time = state["episode"], state["time"]
     kind, change = episode["kind"], abs(episode["after"] - episode["before"])
-    if kind != Kind.FLATLINE:  # It has neither a direction nor a size.
+    if kind < Kind.FLATLINE or kind == Kind.DRIFT:  # The others have neither a direction nor a size.
         if policy["side"] not in (0, episode["side"]):
             return Filter.DIRECTION.value
         level = episode["mean_before"] if kind in (Kind.VARIANCE.value, Kind.PATTERN.value) else episode["before"]
@@ -190,19 +202,19 @@ def _filter(state: Record, policy: Record) -> int:
     return Filter.NONE.value
 
 
-@kernel
-def _report(state: Record, blame: Floats, point: int, resolved: bool, log: _Log) -> None:
+@subroutine
+def _report(state: Record, blame: Floats, point: int, resolved_at: int, log: _Log) -> None:
     episode, (reports, blames, filled) = state["episode"], log
     if episode["fired_at"] != 0:
         report = reports[filled[0]]
-        report["point"], report["resolved_at"], report["episode"] = point, state["time"] if resolved else 0, episode
+        report["point"], report["resolved_at"], report["episode"] = point, resolved_at, episode
         for variable in range(len(blame)):
             blames[filled[0], variable] = blame[variable]
         filled[0] += 1
         state["reported_kind"], state["reported_score"] = episode["kind"], episode["score"]
 
 
-@kernel
+@subroutine
 def close(state: Record, adapted: float) -> None:
     """End the episode. If the baseline has followed a shift, the way back to the old level is no alert for a while."""
     episode, time, moved = state["episode"], state["time"], abs(adapted - state["episode"]["adapted"])
@@ -215,5 +227,5 @@ def close(state: Record, adapted: float) -> None:
     for sign in range(len(_RESTS)):
         state["resting"][sign] = max(state["resting"][sign], _RESTS[sign])
     if episode["kind"] == Kind.VARIANCE and episode["side"] > 0:
-        state["resting"][Sign.NOISIER.value] = _NEW_NOISE
+        state["resting"][Sign.NOISIER.value] = NOISE_MEMORY  # Or it would be news again and again.
     episode["kind"], episode["fired_at"] = Kind.NONE.value, 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from henka.kernel import Ints, Record, Records, kernel
 from henka.monitor.robust import clip
+from henka.subroutine import subroutine
 
 _SLACKS = (0.75, 1.5, 3.0)  # Each suits a change of about twice as many deviations.
 _LARGEST = 12.0
@@ -51,7 +52,7 @@ def scan(states: Records, rows: Ints, bounds: Ints, times: Ints, fits: Records) 
     return departures
 
 
-@kernel
+@subroutine
 def _extend(departure: Record, side: int, total: float, time: int, fit: Record) -> None:
     if departure["count"] == 0:
         departure["side"], departure["onset"] = side, time

@@ -4,10 +4,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from henka.kernel import Record, Singles, kernel
-from henka.monitor.robust import NEW_LEVEL_AFTER, learning_rate
+from henka.kernel import Record, Singles
+from henka.monitor.links import LINK
+from henka.monitor.robust import NEW_LEVEL_AFTER, largest, learning_rate
 from henka.monitor.signs import Sign
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY
 
 
@@ -19,6 +21,8 @@ class Kind(IntEnum):
     PATTERN = 4
     FLATLINE = 5
     DRIFT = 6
+    CORRELATION = 7
+    MISFIT = 8  # Only a chosen detector or a model sees it.
 
 
 EPISODE = np.dtype(
@@ -35,6 +39,9 @@ EPISODE = np.dtype(
         *fields("i8", "points active_points away_points opposite_points outside_points calm last_away back_at"),
         *fields("f8", "mean_before mean_after extreme extreme_before miss largest_step miss_mean miss_scatter"),
         ("peaks", "f8", len(Sign)),
+        # Its variable's link at its most changed, and the correlation of that pair at the last point.
+        ("link", LINK),
+        ("correlation", "f8"),
     ]
 )
 
@@ -43,7 +50,7 @@ _TEXTURE_LAG = 10  # The points that it takes a view of noise or rhythm to stir.
 _TELLING = 0.7  # A sign this strong helps to explain an episode, and keeps it open.
 
 
-@kernel
+@subroutine
 def begin(episode: Record, variable: int, time: int, departure: Record) -> None:
     """`follow` takes the same point next."""
     episode["kind"], episode["variable"], episode["last_away"] = Kind.SPIKE.value, variable, time
@@ -57,18 +64,29 @@ def begin(episode: Record, variable: int, time: int, departure: Record) -> None:
         "back_at"
     ] = 0
     episode["opposite_points"], episode["score"], episode["miss_scatter"] = 0, 0.0, 0.0
-    episode["peaks"][:] = 0.0
+    episode["peaks"][:], episode["link"]["side"] = 0.0, 0
     episode["miss"], episode["largest_step"] = departure["after"] - departure["before"], episode["size"]
     episode["miss_mean"], episode["is_gradual"] = episode["miss"], False
 
 
-@kernel
+@subroutine
 def expected_without_it(episode: Record, fit: Record) -> float:
     """The forecast, had the baseline learned nothing from this episode."""
     return float(fit["expected"] - fit["adapted"] + episode["adapted"])
 
 
-@kernel
+@subroutine
+def relate(episode: Record, link: Record) -> None:
+    """Take in the link of the episode's variable. `follow` takes the same point next."""
+    known = episode["link"]
+    if known["side"] == 0 or abs(link["now"] - link["usual"]) > abs(known["now"] - known["usual"]):
+        if known["side"] == 0 or link["partner"] != known["partner"]:
+            known["partner"], known["side"], known["usual"] = link["partner"], link["side"], link["usual"]
+        known["now"] = link["now"]
+    episode["correlation"] = link["now"] if link["partner"] == known["partner"] else known["usual"]
+
+
+@subroutine
 def follow(episode: Record, time: int, fit: Record, trend: Record, strengths: Singles, patience: float) -> None:
     """Take in a point, and count it in `calm` if the episode shows no life. A shift counts for `patience` at most."""
     expected, episode["is_rate"] = expected_without_it(episode, fit), fit["is_rate"]
@@ -98,18 +116,30 @@ def follow(episode: Record, time: int, fit: Record, trend: Record, strengths: Si
         is_active = fit["repeats"] > 0 and age < max(patience, DAY)
     elif episode["kind"] == Kind.DRIFT:
         is_active = trend["strength"] > 1
+    elif episode["kind"] == Kind.CORRELATION:
+        link = episode["link"]
+        is_changed = abs(episode["correlation"] - link["usual"]) > max(abs(link["now"] - link["usual"]) / 2, 0.25)
+        is_active = (is_changed and age < patience) or _relation(strengths) >= _TELLING
+    elif episode["kind"] == Kind.MISFIT:
+        is_active = False
     else:
         is_outside = not fit["lower"] <= fit["value"] <= fit["upper"] and abs(miss) > 3 * episode["noise"]
         is_new_level = age >= patience and episode["points"] > NEW_LEVEL_AFTER
         episode["outside_points"] += is_outside
         is_restless = not episode["is_certain"] and _texture(episode, strengths)[1] >= _TELLING
         is_active = (is_away and not is_new_level) or is_outside or is_restless or episode["score"] == 0
+    is_active |= strengths[Sign.CHOSEN.value] >= _TELLING
     episode["calm"] = 0 if is_active else episode["calm"] + 1
     if is_active:
         episode["active_points"] = episode["points"]
 
 
-@kernel
+@subroutine
+def _relation(strengths: Singles) -> float:
+    return float(max(strengths[Sign.APART.value], strengths[Sign.UNLINKED.value]))
+
+
+@subroutine
 def _texture(episode: Record, strengths: Singles) -> tuple[int, float]:
     """The strongest of the signs that are not about the level. A lone outlier stirs those too, and is no texture."""
     strongest = Sign.NOISIER.value
@@ -121,7 +151,7 @@ def _texture(episode: Record, strengths: Singles) -> tuple[int, float]:
     return strongest, float(strengths[strongest])
 
 
-@kernel
+@subroutine
 def judge(episode: Record, time: int, fit: Record, trend: Record, rising_since: Record) -> None:
     """Revise the verdict. `rising_since` holds the time at which each sign last stirred."""
     swings_both_ways = episode["opposite_points"] >= 3 and episode["peaks"][Sign.NOISIER.value] >= _TELLING
@@ -138,27 +168,38 @@ def judge(episode: Record, time: int, fit: Record, trend: Record, rising_since: 
         episode["after"] = episode["extreme"] if episode["is_gradual"] else episode["mean_after"]
     elif kind == Kind.DRIFT:
         episode["after"] = trend["after"] if episode["calm"] == 0 else episode["after"]
+    elif kind == Kind.CORRELATION:
+        episode["before"], episode["after"] = episode["link"]["usual"], episode["link"]["now"]
+    elif kind == Kind.MISFIT:
+        episode["before"], episode["after"] = episode["extreme_before"], episode["extreme"]
     elif kind != Kind.FLATLINE:
         episode["before"], episode["after"] = episode["noise"], np.sqrt(episode["miss_scatter"])
 
 
-@kernel
+@subroutine
 def _classify(episode: Record, time: int, fit: Record, trend: Record, rising_since: Record) -> None:
     peaks, away = episode["peaks"], episode["away_points"]
     is_level, is_large = away >= 0.75 * episode["active_points"], episode["size"] >= 2.5 * episode["noise"]
     texture, strength = _texture(episode, peaks)
     kind, side, onset = Kind.SPIKE.value, episode["start_side"], episode["start"]
-    if is_level and is_large and away >= _SHIFT_POINTS:
+    on_its_own, relation = largest(peaks, 0, Sign.APART.value), max(peaks[Sign.APART.value], peaks[Sign.UNLINKED.value])
+    if on_its_own < 1 <= relation:  # No single graph shows it.
+        kind, side, episode["is_certain"] = Kind.CORRELATION.value, episode["link"]["side"], episode["points"] > 24
+        stirred = rising_since[Sign.APART.value if relation == peaks[Sign.APART.value] else Sign.UNLINKED.value]
+        onset = episode["onset"] if kind == episode["kind"] else stirred
+    elif is_level and is_large and away >= _SHIFT_POINTS:
         kind, episode["is_certain"] = Kind.SHIFT.value, True
     elif peaks[Sign.STUCK.value] >= 1 and fit["repeats"] > 0 and not (is_level and is_large):
         kind, side, episode["is_certain"] = Kind.FLATLINE.value, -1, True
         onset = time - round(fit["repeats"] * fit["cadence"])
         episode["before"], episode["after"] = fit["expected"], fit["value"]
-    elif peaks[Sign.TREND.value] >= 1 and peaks[Sign.TREND.value] == peaks.max():
+    elif peaks[Sign.TREND.value] >= 1 and peaks[Sign.TREND.value] == largest(peaks, 0, len(peaks)):
         kind, side, episode["is_certain"] = Kind.DRIFT.value, 1 if trend["after"] > trend["before"] else -1, True
         onset, episode["before"], episode["after"] = trend["onset"], trend["before"], trend["after"]
     elif is_level and away >= _SHIFT_POINTS and episode["miss_scatter"] < 4 * episode["noise"] ** 2:
         kind = Kind.SHIFT.value
+    elif on_its_own < 1 <= peaks[Sign.CHOSEN.value] and not is_large:
+        kind, onset = Kind.MISFIT.value, episode["onset"] if episode["kind"] == Kind.MISFIT else time
     elif strength >= _TELLING and not (is_level and is_large):
         kind = Kind.PATTERN.value if texture == Sign.RHYTHM else Kind.VARIANCE.value
         side = -1 if texture == Sign.CALMER else 1

@@ -6,17 +6,24 @@ from typing import cast
 from henka.kernel import Floats, Record
 from henka.monitor import alert
 from henka.monitor.episode import Kind
-from henka.monitor.features import DETECTORS
 
 
-def explain(episode: Record, blame: Floats, variables: Sequence[str], resolved_at: int | None) -> alert.Alert:
+def explain(
+    episode: Record, blame: Floats, variables: Sequence[str], detectors: Sequence[str], resolved_at: int | None
+) -> alert.Alert:
     kind = Kind.DRIFT if episode["is_gradual"] else Kind(episode["kind"])
-    agreed = tuple(name for k, name in enumerate(DETECTORS) if episode["detectors"] >> k & 1)
+    agreed = tuple(name for k, name in enumerate(detectors) if episode["detectors"] >> k & 1)
     came_back = resolved_at is not None and kind == Kind.SHIFT and episode["last_away"] < episode["back_at"]
+    side, partner = episode["side"], None
+    if kind == Kind.CORRELATION:
+        pair, blame = [episode["variable"], episode["link"]["partner"]], blame.copy()
+        blame[pair] += blame.max() * 1.001  # The sentence names these two, so they lead.
+        partner, change = variables[pair[1]], episode["after"] - episode["before"]
+        side = change if abs(change) >= alert.CHANGED_CORRELATION else side
     shares = zip(variables, (blame / blame.sum()).tolist(), strict=False)
     return alert.Alert(
-        kind=cast(alert.Kind, kind.name.lower()),
-        direction="up" if episode["side"] > 0 else "down",
+        kind="pattern" if kind == Kind.MISFIT else cast(alert.Kind, kind.name.lower()),
+        direction="up" if side > 0 else "down",
         score=float(episode["score"]),
         onset=int(episode["onset"]),
         fired_at=int(episode["fired_at"]),
@@ -26,6 +33,8 @@ def explain(episode: Record, blame: Floats, variables: Sequence[str], resolved_a
         detectors=agreed or ("baseline",),
         variables=tuple(sorted(shares, key=lambda share: -share[1])),
         lasted=int(episode["back_at"] - episode["onset"]) if came_back else None,
-        is_rate=bool(episode["is_rate"]),
+        is_rate=bool(episode["is_rate"]) and kind != Kind.CORRELATION,
         variable=variables[episode["variable"]] if variables else None,
+        partner=partner,
+        is_misfit=kind == Kind.MISFIT,
     )

@@ -28,7 +28,7 @@ class View(IntEnum):
     DENSITY_RATIO = 21
 
 
-DETECTORS = ("mixture", "cusum", "sst", "density_ratio")
+USUAL_DETECTORS = tuple(view.name.lower() for view in View if view >= View.MIXTURE)
 
 # A view's measures are the columns from `MEASURES * view` on.
 VIEWS, MEASURES = len(View), 3
@@ -43,6 +43,25 @@ FAMILIARITY = (
     PERSISTENCE + 3
 )  # Above 0 for a miss that towers over the ordinary, yet has had its like often this month.
 FEATURES = FAMILIARITY + 1
+
+
+class Joint(IntEnum):
+    """The views of a vector stream as a whole. There the detectors see all variables at once."""
+
+    LURCH = 0  # See `lurch`.
+    STRAY = 1  # The variable furthest from what the others imply, over a few points.
+    LINK = 2  # The most changed correlation.
+    MIXTURE = 3
+    CUSUM = 4
+    SST = 5
+    DENSITY_RATIO = 6
+    HOTELLING = 7
+    GRAPHICAL_LASSO = 8
+
+
+RELATIONAL_DETECTORS = tuple(view.name.lower() for view in Joint if view >= Joint.HOTELLING)
+JOINT_MEASURES = MEASURES + 1
+SIZE = MEASURES  # The logarithm of the view itself, which unlike a variable's has no unit.
 
 UNKNOWN = -30.0
 """A feature that says nothing yet."""

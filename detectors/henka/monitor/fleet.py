@@ -4,54 +4,70 @@ import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from henka.kernel import Bytes, Floats, Ints, Record
-from henka.monitor import baseline, decision, evidence, season, shape
+from henka.monitor import baseline, decision, evidence, links, shape
 from henka.monitor.alert import Alert
 from henka.monitor.explain import explain
-from henka.monitor.features import DETECTORS
+from henka.monitor.features import USUAL_DETECTORS
+from henka.monitor.panel import Panel
 from henka.monitor.parts import Part, Parts
 from henka.monitor.pipeline import Pipeline
 from henka.monitor.scores import Change, Scores, Status, fill
 from henka.monitor.settings import Settings
-from henka.monitor.signs import FORMULAS
 from henka.state import Runs, State
 from henka.units import HOUR
+
+if TYPE_CHECKING:
+    from henka.fitted import Model
 
 FORMAT = 1
 """The version of the pipeline and of the bytes that `Fleet.dump` returns."""
 
+MOST_VARIABLES = 64
+
 _SLICE = 4096  # Values at a time: the stages' results then stay in the CPU's cache.
 _WORTH_A_THREAD = 128
+_NO_LINKS = np.empty(0, links.LINK)
+_FILTERS = np.array([code.name.lower() if code else None for code in decision.Filter], object)
 
 
 class Fleet:
     """The caller numbers the streams: each is a row, from 0 up. A row never used is a new stream.
 
     `variables` names a vector stream's variables; without them a stream holds one number.
+    `model` is the fitted model that `settings` name; one that reads other variables raises `InputError`.
     With an `executor`, a large batch is spread over two threads. Results never depend on that, nor on batching.
     One call at a time.
     """
 
-    detectors: tuple[str, ...] = DETECTORS
-
     def __init__(
-        self, settings: Settings, variables: Sequence[str] = (), executor: Executor | None = None, model: Any = None
+        self,
+        settings: Settings,
+        variables: Sequence[str] = (),
+        executor: Executor | None = None,
+        model: "Model | None" = None,
     ) -> None:
         self.settings = settings
         self.variables = tuple(variables)
         self._executor = executor
         self._width = max(len(variables), 1)
-        self._pipeline = Pipeline(settings, self.variables)
+        built = settings.build_detectors(self._width)
+        self.detectors = (*dict.fromkeys((*USUAL_DETECTORS, *built)), *["model"] * (settings.model is not None))
+        self._turned_off = [k for k, name in enumerate(USUAL_DETECTORS) if name not in built]
+
+        viewed = {name: built.pop(name) for name in USUAL_DETECTORS if name in built and self._width == 1}
+        self._pipeline = Pipeline(settings, self.variables, viewed)
+        is_plain = self._width == 1 and not built and settings.model is None
+        self._panel = None if is_plain else Panel(self._pipeline, built, model)
+        self._evidence = evidence.Evidence(settings.false_alert_period, self._width, self.detectors, self._panel)
         self._decisions = State({"decision": decision.STATE, "blame": np.dtype(("f8", (self._width,)))})
-        self._parts = Parts({**self._pipeline.parts, "decision": Part(self._decisions, self._pipeline.meaning, 1)})
+        parts = self._pipeline.parts | (self._panel.parts if self._panel else {})
+        self._parts = Parts({**parts, "decision": Part(self._decisions, self._pipeline.meaning, 1)})
         self.row_size = self._parts.row_size
-        self._period = settings.false_alert_period * self._width  # The variables share the stream's budget.
-        self._terms = evidence.tabulate(FORMULAS, self._period)
-        self._turned_off = [k for k, name in enumerate(DETECTORS) if name not in self._pipeline.parts]
         side, wait = {"both": 0, "up": 1, "down": -1}[settings.direction], settings.shortest_alert
         patience = math.inf if settings.on_shift == "hold" else HOUR + wait
         self._policy = np.array([(side, *settings.smallest_change, wait, patience)], decision.POLICY)
@@ -63,7 +79,7 @@ class Fleet:
         """
         self._parts.hold(runs.rows)
         count = len(times)
-        out = Scores.empty(count, self._width, len(DETECTORS))
+        out = Scores.empty(count, self._width, len(self.detectors))
 
         def score(start: int, stop: int) -> list[Change]:
             slices = _slices(runs, start, stop, max(_SLICE // self._width, 1))
@@ -93,13 +109,15 @@ class Fleet:
     def _score(self, runs: Runs, span: slice, times: Ints, values: Floats, out: Scores) -> list[Change]:
         """Fill in `out[span]`."""
         seen = self._pipeline.observe(runs, times[span], values[span])
-        strengths, detectors = evidence.weigh(self._terms, self._period, seen.fits, seen.features)
+        reviewed = self._panel.review(seen) if self._panel else None
+        strengths, detectors = self._evidence.weigh(seen, reviewed)
         states, blame = self._decisions["decision"], self._decisions["blame"]
-        inputs = (seen.times, seen.fits, seen.trends, seen.departures, strengths, detectors)
+        pairs = reviewed.links if reviewed else _NO_LINKS
+        inputs = (seen.times, seen.fits, seen.trends, seen.departures, pairs, strengths, detectors)
         scores, alerting, reports = decision.scan(
             states, blame, runs.rows, runs.bounds, seen.closed_by, inputs, self._policy
         )
-        fill(out[:-1], span.start, seen.closed_by, seen.fits, detectors, scores, alerting)
+        fill(out[:-1], span.start, seen.closed_by, seen.fits, strengths, detectors, scores, alerting)
         return [
             Change(
                 span.start + int(report["point"]),
@@ -109,7 +127,7 @@ class Fleet:
         ]
 
     def _explain(self, episode: Record, blame: Floats, resolved_at: int | None) -> Alert:
-        return explain(episode, blame, self.variables, resolved_at)
+        return explain(episode, blame, self.variables, self.detectors, resolved_at)
 
     def open_alert(self, row: int) -> Alert | None:
         self._parts.hold(np.array([row]))
@@ -119,26 +137,28 @@ class Fleet:
     def newest(self, rows: Ints) -> Ints:
         """The time of each stream's newest point; -1 if it has none."""
         self._parts.hold(rows)
-        rates = self._pipeline.parts["rate"].state["rate"][rows * self._width]
-        return np.where(rates["seen"] > 0, rates["time"], -1)
+        return np.asarray(self._pipeline.parts["rate"].state["rate"]["newest"][rows * self._width] - 1)
 
     def status(self, rows: Ints) -> Status:
         self._parts.hold(rows)
-        baselines, decisions = self._pipeline.model["baseline"], self._decisions["decision"]
-        seen, cadence = (baselines[field][rows * self._width] for field in ("seen", "cadence"))
-        reasons = [decision.Filter(code).name.lower() if code else None for code in decisions["filtered_by"][rows]]
+        baselines, decisions = self._pipeline.learned["baseline"], self._decisions["decision"]
+        eldest = rows * self._width
+        if self._width > 1:
+            eldest += baselines["seen"][eldest[:, None] + np.arange(self._width)].argmax(axis=1)
+        seen, cadence = baselines["seen"][eldest], baselines["cadence"][eldest]
+        reasons = _FILTERS[decisions["filtered_by"][rows]]
         cadence = np.where(seen > 1, cadence.round(), 0).astype(np.int64)
         return Status(np.maximum(evidence.WARMUP - seen, 0), cadence, decisions["filtered_at"][rows], reasons)
 
     def shape(self, row: int) -> shape.Shape:
         self._parts.hold(np.array([row]))
-        seasons = self._pipeline.model["baseline"]["season"][row * self._width : (row + 1) * self._width]
-        return shape.learned(seasons, season._DAY_SLOT, season._WEEK_SLOT)
+        seasons = self._pipeline.learned["baseline"]["season"][row * self._width : (row + 1) * self._width]
+        return shape.learned(seasons)
 
     def accept(self, row: int) -> Alert | None:
         """Take the stream's present level as normal. Return its open alert, if any, resolved at the newest point."""
         alert, state = self.open_alert(row), self._decisions["decision"][row]
-        baselines = self._pipeline.model["baseline"][row * self._width : (row + 1) * self._width]
+        baselines = self._pipeline.learned["baseline"][row * self._width : (row + 1) * self._width]
         for variable in baselines:
             baseline.adopt_level(variable)
         decision.close(state, baselines[state["episode"]["variable"]]["adapted"])
@@ -157,7 +177,7 @@ class Fleet:
 
     def adopt(self, rows: Ints, source: "Fleet", source_rows: Ints) -> None:
         """Take over streams from a fleet with other settings. Only the stages whose parameters differ start again."""
-        for name in set(DETECTORS) - self._parts.adopt(rows, source._parts, source_rows):
+        for name in set(USUAL_DETECTORS) - self._parts.adopt(rows, source._parts, source_rows):
             self._pipeline.forget_detector(name, rows)
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from henka.kernel import Record, kernel
+from henka.kernel import Record
+from henka.subroutine import subroutine
 
 _LARGEST = 1e36  # Means are float32, counted from an anchor that the caller keeps near the level.
 
@@ -15,7 +16,7 @@ def layout(slots: int) -> np.dtype[Any]:
     return np.dtype([*head, ("means", "f4", slots + 2)])
 
 
-@kernel
+@subroutine
 def record(ring: Record, width: int, time: int, x: float, cadence: float) -> None:
     """Slots between two ordinary points take the nearer one's value. Those in a gap are NaN."""
     slot, means, x = time // width, ring["means"], min(max(x, -_LARGEST), _LARGEST)
@@ -33,7 +34,7 @@ def record(ring: Record, width: int, time: int, x: float, cadence: float) -> Non
     ring["total"] += x
 
 
-@kernel
+@subroutine
 def recall(ring: Record, width: int, slots_ago: int, cadence: float) -> float:
     """The value so many slots before the newest point. Ramps are followed within a slot, and steps stay steps."""
     means = ring["means"]
@@ -47,7 +48,7 @@ def recall(ring: Record, width: int, slots_ago: int, cadence: float) -> float:
     return float(mean)
 
 
-@kernel
+@subroutine
 def move_anchor(ring: Record, by: float) -> None:
     means = ring["means"]
     for at in range(len(means)):

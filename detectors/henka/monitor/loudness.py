@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from henka.kernel import Record, kernel
+from henka.kernel import Record
 from henka.state import fields
+from henka.subroutine import subroutine
 
 STATE = np.dtype(fields("f8", "level miss variance covariance"))
 
 
-@kernel
+@subroutine
 def at(state: Record, expected: float) -> float:
     """The mean miss at this level, which falls at most in proportion to it. Infinite unless the level is low."""
     if not (state["covariance"] > 0 and 0 <= expected < 0.7 * state["level"]):
@@ -17,7 +18,7 @@ def at(state: Record, expected: float) -> float:
     return float(state["miss"] + slope * (expected - state["level"]))
 
 
-@kernel
+@subroutine
 def learn(state: Record, expected: float, miss: float, rate: float) -> None:
     level_gap, miss_gap = expected - state["level"], abs(miss) - state["miss"]
     state["level"] += rate * level_gap

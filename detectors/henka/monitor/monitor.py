@@ -1,9 +1,11 @@
 """The default pipeline for callers of the library: named streams, checked input, snapshots."""
 
+import base64
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +15,13 @@ from henka.errors import InputError
 from henka.inputs import Stream, StreamRows, checked_values
 from henka.kernel import Flags, Floats, Ints
 from henka.monitor.alert import Alert
-from henka.monitor.fleet import FORMAT, Fleet
+from henka.monitor.fleet import FORMAT, MOST_VARIABLES, Fleet
 from henka.monitor.settings import Settings
 from henka.state import Runs
 from henka.units import SECOND
+
+if TYPE_CHECKING:
+    from henka.fitted import Model
 
 _LATEST = 10**11 * SECOND  # The year 5138. A larger number is no count of seconds.
 
@@ -40,14 +45,20 @@ class Result(NamedTuple):
 class Monitor:
     """Scores and alerts for one stream or many, exactly as the service gives them. `settings` are those of a rule.
 
+    With `variables`, each point is a row of them, in which NaN is missing. A fitted `model` scores the points too.
+
     >>> values = np.random.default_rng(0).normal(np.repeat([100, 130], 600))
     >>> [(stream, alert)] = Monitor().update(60 * np.arange(1, 1201), values).alerts
     >>> alert.summary("load")
     'load rose 30%, from 100 to 130, at 10:01 UTC and stayed there'
     """
 
-    def __init__(self, *, variables: Sequence[str] = (), **settings: Any) -> None:
-        self._fleet = Fleet(Settings(**settings), variables)
+    def __init__(self, *, variables: Sequence[str] = (), model: "Model | None" = None, **settings: Any) -> None:
+        if isinstance(variables, str) or not len(set(variables)) == len(variables) <= MOST_VARIABLES:
+            raise InputError(f"variables must be a list of at most {MOST_VARIABLES} different names, got {variables!r}")
+        self._model = model and model.to_bytes()
+        digest = self._model and hashlib.sha256(self._model).hexdigest()
+        self._fleet = Fleet(Settings(**settings, model=digest), variables, model=model)
         self._rows = StreamRows()
 
     def update(self, times: ArrayLike, values: ArrayLike, streams: ArrayLike | None = None) -> Result:
@@ -94,13 +105,19 @@ class Monitor:
     def snapshot(self) -> dict[str, Any]:
         """Everything that `restore` needs to carry on exactly, in types that JSON holds."""
         parameters = {"variables": list(self._fleet.variables), **json.loads(self._fleet.settings.json)}
+        parameters["model"] = self._model and base64.b64encode(self._model).decode()
         return snapshots.pack(FORMAT, "monitor", parameters, self._rows, self._fleet.dump(np.arange(len(self._rows))))
 
     @classmethod
     def restore(cls, snapshot: Mapping[str, Any]) -> Self:
         """The monitor that made this snapshot, as it was then."""
         with snapshots.restoring(snapshot, FORMAT, "monitor"):
-            monitor = cls(**snapshot["parameters"])
+            parameters = dict(snapshot["parameters"])
+            if parameters["model"]:
+                from henka.fitted import Model
+
+                parameters["model"] = Model.from_bytes(base64.b64decode(parameters["model"]))
+            monitor = cls(**parameters)
             monitor._rows, state = snapshots.unpack(snapshot, monitor._fleet.row_size)
         monitor._fleet.load(np.arange(len(state)), state)
         return monitor

@@ -32,7 +32,7 @@ class Parts:
         """Make room for these streams."""
         needed = int(streams.max(initial=0)) + 1
         if needed > self._streams:
-            self._streams = max(needed, 2 * self._streams)
+            self._streams = needed
             for part in self._parts.values():
                 part.state.grow(self._streams * part.each)
 

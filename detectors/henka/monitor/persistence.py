@@ -6,10 +6,11 @@ Wandering Gaussian noise has such runs too, so a run counts only as it reaches f
 
 import numpy as np
 
-from henka.kernel import Ints, Record, Records, Singles, kernel
+from henka.kernel import Ints, Record, Records, Singles
 from henka.monitor.features import AUTOCORRELATION, PERSISTENCE, SPIKINESS
 from henka.monitor.robust import clip, learning_rate
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, HOUR
 
 _BINS = 96
@@ -26,7 +27,7 @@ STATE = np.dtype(
 )
 
 
-@kernel
+@subroutine
 def scan(states: Records, rows: Ints, bounds: Ints, fits: Records, features: Singles) -> None:
     """Write each point's `PERSISTENCE`, and beside it the two features that describe its noise."""
     for run in range(len(rows)):
@@ -42,7 +43,7 @@ def scan(states: Records, rows: Ints, bounds: Ints, fits: Records, features: Sin
                 features[i, AUTOCORRELATION] = _autocorrelation(state, z, fit["seen"])
 
 
-@kernel
+@subroutine
 def _add_rarity(state: Record, z: float) -> float:
     counts, above = state["counts"], 0
     own = int(_BINS / 2 + clip(np.sign(z) * 11 * np.log1p(abs(z)), _BINS / 2 - 0.5))
@@ -61,7 +62,7 @@ def _add_rarity(state: Record, z: float) -> float:
     return float(max(state["rise"], state["fall"]) + _SLACK)
 
 
-@kernel
+@subroutine
 def _autocorrelation(state: Record, z: float, seen: int) -> float:
     """Outliers are left out, or one fault would make the stream look as if it wandered."""
     if max(abs(z), abs(state["previous"])) < 3:

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from henka.kernel import Flags, Floats, Ints, Records, kernel
+from henka.kernel import Flags, Floats, Ints, Records, Singles
 from henka.monitor.alert import Alert
+from henka.subroutine import subroutine
 
 
 class Change(NamedTuple):
@@ -50,16 +52,20 @@ class Status(NamedTuple):
     """The usual milliseconds between points; 0 until known."""
     filtered_at: Ints
     """When a score over the line was last held back; 0 if never."""
-    filtered_by: list[str | None]
-    """The setting that held it back: direction, min_change or for; or recovery, for a return to an earlier level."""
+    filtered_by: NDArray[np.object_]
+    """The setting that held it back: direction, min_change or for; or recovery, for a return to an earlier level.
+
+    None if nothing has.
+    """
 
 
-@kernel
+@subroutine
 def fill(
     out: tuple[Floats, Floats, Floats, Floats, Floats, Floats, Flags],
     first: int,
     closed_by: Ints,
     fits: Records,
+    strengths: Singles,
     detectors: Floats,
     scores: Floats,
     alerting: Flags,
@@ -80,8 +86,8 @@ def fill(
         for variable in range(value.shape[1]):
             at = variable * len(closed_by) + i
             value[point, variable] = fits[at]["value"]
-            if not np.isnan(detectors[at, 0]):
+            if not np.isnan(strengths[at, 0]):
                 expected[point, variable] = fits[at]["expected"]
                 lower[point, variable], upper[point, variable] = fits[at]["lower"], fits[at]["upper"]
-                for k in range(own_detectors.shape[1]):
-                    own_detectors[point, k] = np.fmax(own_detectors[point, k], detectors[at, k])
+        for k in range(own_detectors.shape[1]):
+            own_detectors[point, k] = np.fmax(own_detectors[point, k], detectors[i, k])

@@ -12,11 +12,12 @@ from henka.kernel import Floats, Record, kernel
 from henka.monitor import history
 from henka.monitor.robust import NEW_LEVEL_AFTER, clip, insert_sorted, learning_rate
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, MINUTE, WEEK
 
 _DAYS, _WEEKS = 3, 3
 WITNESSES = _DAYS + _WEEKS
-_DAY_SLOT, _WEEK_SLOT = 5 * MINUTE, 30 * MINUTE
+DAY_SLOT, WEEK_SLOT = 5 * MINUTE, 30 * MINUTE
 
 STATE = np.dtype(
     [
@@ -26,8 +27,8 @@ STATE = np.dtype(
         *[(name, "f8", WITNESSES) for name in ("levels", "recalled")],
         ("errors", "f8", (7, WITNESSES)),  # By weekday: Friday is a poor witness for a quiet Saturday.
         ("watched", "f4", (7, WITNESSES)),  # The days that each error was measured over.
-        ("days", history.layout(_DAYS * DAY // _DAY_SLOT)),
-        ("weeks", history.layout(_WEEKS * WEEK // _WEEK_SLOT)),
+        ("days", history.layout(_DAYS * DAY // DAY_SLOT)),
+        ("weeks", history.layout(_WEEKS * WEEK // WEEK_SLOT)),
     ]
 )
 
@@ -47,8 +48,8 @@ def forecast(season: Record, time: int, x: float, cadence: float, scratch: Float
     """Record the point and hear the witnesses. `scratch` is shaped (2, WITNESSES)."""
     if season["days"]["count"] == 0:
         season["born"], season["anchor"], season["levels"][:] = time, x, np.nan
-    history.record(season["days"], _DAY_SLOT, time, x - season["anchor"], cadence)
-    history.record(season["weeks"], _WEEK_SLOT, time, x - season["anchor"], cadence)
+    history.record(season["days"], DAY_SLOT, time, x - season["anchor"], cadence)
+    history.record(season["weeks"], WEEK_SLOT, time, x - season["anchor"], cadence)
     weekday, count = time // DAY % 7, 0
     moves, values = scratch[0], scratch[1]
     worst_error = _recall(season, weekday, cadence)
@@ -78,15 +79,15 @@ def forecast(season: Record, time: int, x: float, cadence: float, scratch: Float
     return Forecast(shape, low, high, unusual)
 
 
-@kernel
+@subroutine
 def _recall(season: Record, weekday: int, cadence: float) -> float:
     """Look up each witness's value. Return the largest error that a day may have and still be heard."""
     best = second = np.inf
     for witness in range(WITNESSES):
         if witness < _DAYS:
-            value = history.recall(season["days"], _DAY_SLOT, (witness + 1) * (DAY // _DAY_SLOT), cadence)
+            value = history.recall(season["days"], DAY_SLOT, (witness + 1) * (DAY // DAY_SLOT), cadence)
         else:
-            value = history.recall(season["weeks"], _WEEK_SLOT, (witness + 1 - _DAYS) * (WEEK // _WEEK_SLOT), cadence)
+            value = history.recall(season["weeks"], WEEK_SLOT, (witness + 1 - _DAYS) * (WEEK // WEEK_SLOT), cadence)
         season["recalled"][witness] = value
         if np.isnan(value) or np.isnan(season["levels"][witness]):
             season["levels"][witness], season["ages"][witness] = value - season["vote"], 0  # It joins in agreement.
@@ -96,19 +97,19 @@ def _recall(season: Record, weekday: int, cadence: float) -> float:
     return max(3 * best, second)
 
 
-@kernel
+@subroutine
 def _trust(season: Record) -> float:
     """How much of the witnesses' vote has come true: 0 for a stream with no season."""
     return float(min(max(1.25 * season["agreement"] / season["swing"], 0.0), 1.0)) if season["swing"] > 0 else 1.0
 
 
-@kernel
+@subroutine
 def size(season: Record) -> float:
     """The root mean square of the seasonal shape."""
     return float(_trust(season) * np.sqrt(season["swing"]))
 
 
-@kernel
+@subroutine
 def learn(
     season: Record, time: int, move: float, tamed: float, limit: float, seen: int, cadence: float, rate: float
 ) -> None:
@@ -138,7 +139,7 @@ def learn(
                 season["levels"][witness], season["streaks"][witness] = season["levels"][witness] + dissent, 0
 
 
-@kernel
+@subroutine
 def keep_precision(season: Record, level: float, noise: float) -> None:
     """History is float32, so its anchor follows a level that has gone far."""
     distance = level - season["anchor"]

@@ -12,10 +12,13 @@ import numpy as np
 
 from henka.errors import InputError
 from henka.monitor.calendar import Windows
+from henka.monitor.features import RELATIONAL_DETECTORS
 from henka.units import HOUR, SECOND, parse_duration, parse_rate
 
 if TYPE_CHECKING:
     from henka.online import Detector
+
+_RELATIONS_MEMORY = 1024  # Or a broken relation would be learned before its evidence had gathered.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,8 +104,8 @@ class Settings:
         """Whether this Unix millisecond is in a declared date or window."""
         return self.windows is not None and bool(self.windows.contain(np.array([time]))[0])
 
-    def build_detectors(self) -> dict[str, "Detector"]:
-        """The usual ones that are not turned off, and the others that are turned on."""
+    def build_detectors(self, variables: int = 1) -> dict[str, "Detector"]:
+        """The usual ones for so many variables that are not turned off, and the others that are turned on."""
         from henka.online import DETECTORS
 
         if not isinstance(self.detectors, Mapping):
@@ -112,12 +115,16 @@ class Settings:
                 raise InputError(f"there is no detector {name!r}; there are {', '.join(DETECTORS)}")
             if not (isinstance(given, bool) or (isinstance(given, Mapping) and all(type(key) is str for key in given))):
                 raise InputError(f"{name} takes its parameters by name, or false, got {given!r}")
-        chosen = {name: self.detectors.get(name, getattr(kind, "by_default", True)) for name, kind in DETECTORS.items()}
-        return {
-            name: DETECTORS[name](**(given if isinstance(given, Mapping) else {}))
-            for name, given in chosen.items()
-            if given is not False
-        }
+            if isinstance(given, Mapping) and "variables" in given:
+                raise InputError(f"{name} has no parameter 'variables'; it takes those of the stream")
+        built = {}
+        for name, kind in DETECTORS.items():
+            is_relational = variables > 1 and name in RELATIONAL_DETECTORS
+            given = self.detectors.get(name, kind.by_default or is_relational)
+            if given is not False:
+                defaults = {"memory": _RELATIONS_MEMORY} if is_relational else {}
+                built[name] = kind(variables=variables, **{**defaults, **({} if given is True else given)})
+        return built
 
     def _check_counters(self) -> None:
         if not isinstance(self.counters, list | tuple) or not all(isinstance(name, str) for name in self.counters):

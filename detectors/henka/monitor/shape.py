@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from henka.kernel import Floats, Records
+from henka.monitor.season import DAY_SLOT, WEEK_SLOT
 from henka.units import DAY, WEEK
 
 _FIRST_MONDAY = 4 * DAY  # Unix time starts on a Thursday.
@@ -22,10 +23,10 @@ class Shape(NamedTuple):
     """From midnight on Monday."""
 
 
-def learned(seasons: Records, day_slot: int, week_slot: int) -> Shape:
+def learned(seasons: Records) -> Shape:
     """`seasons` has a record per variable."""
-    day = _fold(seasons["days"], DAY // day_slot)
-    week = np.roll(_fold(seasons["weeks"], WEEK // week_slot), -_FIRST_MONDAY // week_slot, axis=0)
+    day = _fold(seasons["days"], DAY // DAY_SLOT)
+    week = np.roll(_fold(seasons["weeks"], WEEK // WEEK_SLOT), -_FIRST_MONDAY // WEEK_SLOT, axis=0)
     return Shape(day + seasons["anchor"], week + seasons["anchor"])
 
 

@@ -10,12 +10,15 @@ from typing import NamedTuple
 from henka.monitor.features import (
     AUTOCORRELATION,
     FAMILIARITY,
+    JOINT_MEASURES,
     MEASURES,
     ORDINARY,
     PERSISTENCE,
     RARITY,
     RECORD,
+    SIZE,
     SPIKINESS,
+    Joint,
     View,
 )
 
@@ -25,12 +28,21 @@ class Sign(IntEnum):
     SHARP = 1  # A step far beyond today's noise, whether or not it has happened before. Rules looser budgets.
     GROSS = 2  # A few points that today's tail cannot explain.
     TOWERING = 3  # One point about twenty deviations out, on a stream that is seldom four. It may be a repeat.
-    OFFSET = 4  # A modest departure that lasts.
-    NOISIER = 5
-    CALMER = 6
-    RHYTHM = 7
-    STUCK = 8
-    TREND = 9
+    NOVEL = 4  # The same far past the month's record. Only vector streams need it, whose other lines are higher.
+    OFFSET = 5  # A modest departure that lasts.
+    NOISIER = 6
+    CALMER = 7
+    RHYTHM = 8
+    STUCK = 9
+    TREND = 10
+    # The rest are signs of the stream as a whole, and their features are those of `Joint` views.
+    TOGETHER = 11  # Several variables lurch at once.
+    APART = 12  # A variable is not where the others imply.
+    UNLINKED = 13  # A pair's correlation has changed.
+    CHOSEN = 14  # The score of a detector or a model that a rule has added. It has no formula.
+
+
+FOR_VECTORS = (Sign.NOVEL, Sign.TOGETHER, Sign.APART, Sign.UNLINKED)
 
 
 class Term(NamedTuple):
@@ -50,10 +62,19 @@ class Formula(NamedTuple):
     """For so many points after an alert, the sign would only be describing that alert."""
     caution: float = 0.15
     """How much higher the line is for each unit of a stream's `youth`."""
+    crowding: float = 0.16
+    """The line moves with this power of the number of variables, which share their stream's budget.
+
+    It is high for the signs that a repeat can raise: among many real variables, one spikes as it did last week.
+    """
 
 
 def _of(measure: int, views: str) -> tuple[int, ...]:
     return tuple(MEASURES * View[name.upper()] + measure for name in views.split())
+
+
+def _joint(measure: int, views: str) -> tuple[int, ...]:
+    return tuple(JOINT_MEASURES * Joint[name.upper()] + measure for name in views.split())
 
 
 _PANEL = """high low roughness excess excess_mean excess_pair unusual z_many local noisier rhythm
@@ -80,6 +101,7 @@ FORMULAS = {
             Term(-0.019, (SPIKINESS,), 4, 8),
         ),
         elasticity=0.37,
+        crowding=0.45,
     ),
     Sign.GROSS: Formula(
         (
@@ -91,6 +113,7 @@ FORMULAS = {
             Term(-0.1, (SPIKINESS,), 3.5, 6),
         ),
         elasticity=0.05,
+        crowding=0.35,
     ),
     Sign.TOWERING: Formula(
         (
@@ -100,6 +123,12 @@ FORMULAS = {
             Term(-4.0, (FAMILIARITY,), 0, 0.4),
         ),
         elasticity=0.03,
+    ),
+    Sign.NOVEL: Formula(
+        (Term(0.55, _of(RECORD, "z excess jump"), 0.15, 3), Term(-0.9, (SPIKINESS,), 3.5, 10)),
+        elasticity=0.05,
+        caution=0.3,
+        crowding=0.05,
     ),
     Sign.OFFSET: Formula(
         (
@@ -141,4 +170,33 @@ FORMULAS = {
     ),
     Sign.STUCK: Formula((Term(0.7, _of(RECORD, "stuck"), 0, 2.5),), elasticity=0.05),
     Sign.TREND: Formula((Term(1.7, _of(RECORD, "trend"), 0, 2),), elasticity=0.05),
+    Sign.TOGETHER: Formula(
+        (
+            Term(0.25, _joint(SIZE, "lurch"), 0, 0.9),
+            Term(0.08, _joint(RARITY, "lurch"), -2, 12),
+            Term(0.015, _joint(RARITY, "hotelling mixture"), -1, 6),
+        ),
+        elasticity=0.3,
+    ),
+    Sign.APART: Formula(
+        (
+            Term(0.9, _joint(RECORD, "stray"), 0, 2),
+            Term(0.05, _joint(RARITY, "stray"), 2, 12),
+            Term(0.5, _joint(SIZE, "stray"), 0.9, 2),
+            Term(0.1, _joint(RECORD, "hotelling mixture cusum"), 0, 2),
+        ),
+        elasticity=0.2,
+        rest=60,
+        caution=1.0,
+    ),
+    Sign.UNLINKED: Formula(
+        (
+            Term(1.0, _joint(SIZE, "link"), 1.55, 4),
+            Term(0.6, _joint(RECORD, "link"), -0.3, 2),
+            Term(0.1, _joint(RECORD, "graphical_lasso sst density_ratio"), 0, 2),
+        ),
+        elasticity=0.05,
+        rest=60,
+    ),
+    Sign.CHOSEN: Formula((), elasticity=0.0, rest=10),
 }

@@ -10,6 +10,7 @@ from henka.kernel import Floats, Ints, Record, Records, kernel
 from henka.monitor.features import VIEWS, View
 from henka.monitor.robust import clip, learning_rate
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, HOUR
 
 _LAGS = np.array([1, 2, 4, 8])
@@ -31,6 +32,8 @@ STATE = np.dtype(
 )
 
 _SETTLING = 8
+NOISE_MEMORY = 400
+"""The points in which more noise becomes usual."""
 
 
 @kernel
@@ -58,12 +61,12 @@ def scan(states: Records, rows: Ints, bounds: Ints, fits: Records) -> Floats:
     return views
 
 
-@kernel
+@subroutine
 def _tame(fit: Record, x: float, limit: float) -> float:
     return clip(x, limit) if fit["seen"] > _SETTLING else x
 
 
-@kernel
+@subroutine
 def _see_value(state: Record, fit: Record, jump: float, out: Floats) -> None:
     x, seen, resolution = fit["value"], fit["seen"], fit["resolution"]
     away = x - state["centre"]
@@ -77,7 +80,7 @@ def _see_value(state: Record, fit: Record, jump: float, out: Floats) -> None:
     state["scatter"] += learning_rate(seen, 300.0) * (abs(away) - state["scatter"])
 
 
-@kernel
+@subroutine
 def _see_excess(state: Record, fit: Record, out: Floats) -> None:
     widening, resolution = max(fit["width"], 1.0), fit["resolution"]
     excess, before, z = fit["excess"] / widening, state["excess"] / widening, fit["excess"] / fit["noise"]
@@ -97,7 +100,7 @@ def _see_excess(state: Record, fit: Record, out: Floats) -> None:
     out[View.Z_MANY.value] = max(abs(state["z_many"]), 0.3)
 
 
-@kernel
+@subroutine
 def _see_locally(state: Record, fit: Record, out: Floats) -> None:
     away, noise = fit["value"] - state["local_level"], max(state["local_noise"], 0.3 * fit["resolution"])
     unforeseen = away if abs(away) < 2 * abs(fit["excess"]) else 2 * fit["excess"]
@@ -108,7 +111,7 @@ def _see_locally(state: Record, fit: Record, out: Floats) -> None:
     state["local_noise"] += learning_rate(fit["seen"], 100.0) * (abs(away) - state["local_noise"])
 
 
-@kernel
+@subroutine
 def _see_noise(state: Record, fit: Record, jump: float, out: Floats) -> None:
     """The noise must have changed both as it is and for this time of day."""
     jump = min(jump, abs(fit["value"] - fit["expected"] - state["miss"]))
@@ -117,13 +120,13 @@ def _see_noise(state: Record, fit: Record, jump: float, out: Floats) -> None:
         usual = max(state["usual_noise"][k], floor)
         size = _tame(fit, size, 5 * usual)
         state["noise"][k] += learning_rate(fit["seen"], 14.0) * (size - state["noise"][k])
-        state["usual_noise"][k] += learning_rate(fit["seen"], 400.0) * (size - state["usual_noise"][k])
+        state["usual_noise"][k] += learning_rate(fit["seen"], float(NOISE_MEMORY)) * (size - state["usual_noise"][k])
         noisier, calmer = min(noisier, state["noise"][k] / usual), min(calmer, usual / max(state["noise"][k], floor))
     out[View.NOISIER.value] = max(noisier - 1, 0.5)
     out[View.CALMER.value] = np.log(min(max(calmer, 1.65), 50.0))
 
 
-@kernel
+@subroutine
 def _see_repeats(state: Record, fit: Record, out: Floats) -> None:
     if fit["repeats"] == 1:
         state["repeat_cost"] = -np.log(max(state["repeat_chance"], 0.02, 2 / fit["seen"]))
@@ -131,7 +134,7 @@ def _see_repeats(state: Record, fit: Record, out: Floats) -> None:
     out[View.STUCK.value] = max(fit["repeats"] * state["repeat_cost"], 12.0)
 
 
-@kernel
+@subroutine
 def _see_rhythm(state: Record, fit: Record, out: Floats) -> None:
     seen, z = fit["seen"], clip((fit["value"] - fit["expected"]) / fit["noise"], 4.0)
     state["rhythm_mean"] += (z - state["rhythm_mean"]) / 6

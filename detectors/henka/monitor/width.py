@@ -6,9 +6,10 @@ early or late. A miss counts once it has recurred: on several of the last seven 
 
 import numpy as np
 
-from henka.kernel import Floats, Record, kernel
+from henka.kernel import Floats, Record
 from henka.monitor.robust import insert_sorted, learning_rate
 from henka.state import fields
+from henka.subroutine import subroutine
 from henka.units import DAY, HOUR, MINUTE
 
 _SLOT = 15 * MINUTE
@@ -28,7 +29,7 @@ STATE = np.dtype(
 )
 
 
-@kernel
+@subroutine
 def at(state: Record, time: int, cadence: float, noise: float, scratch: Floats) -> float:
     """The width for a point at this time. `scratch` holds seven numbers."""
     slot = time // _SLOT
@@ -43,12 +44,12 @@ def at(state: Record, time: int, cadence: float, noise: float, scratch: Floats) 
     return float(state["width"])
 
 
-@kernel
+@subroutine
 def learn(state: Record, miss: float) -> None:
     state["peak"] = max(state["peak"], miss)
 
 
-@kernel
+@subroutine
 def _compare(state: Record, cadence: float, noise: float, daily: Floats) -> float:
     stride, count = max(1, round(cadence / _SLOT)) if cadence <= 1.1 * HOUR else 0, 0
     for days_ago in range(1, 8):
@@ -71,12 +72,12 @@ def _compare(state: Record, cadence: float, noise: float, daily: Floats) -> floa
     return float(max(ratio / chance, min(1.0, max(ratio * chance, NARROWEST))))
 
 
-@kernel
+@subroutine
 def _peak_near(state: Record, days_ago: int, stride: int) -> float:
     peaks, slot = state["peaks"], state["slot"] - days_ago * _SLOTS_A_DAY
     return float(max(peaks[(slot - stride) % _SLOTS], peaks[slot % _SLOTS], peaks[(slot + stride) % _SLOTS]))
 
 
-@kernel
+@subroutine
 def _decode(stored: float) -> float:
     return float(np.exp2(stored / _STEPS - _BIAS))

@@ -12,7 +12,7 @@ import numpy as np
 from henka.errors import SnapshotError
 from henka.fitted import Model
 from henka.kernel import Flags, Floats, Ints, Records
-from henka.monitor.features import DETECTORS
+from henka.monitor.features import USUAL_DETECTORS
 from henka.monitor.fleet import FORMAT, Fleet
 from henka.monitor.scores import Scores
 from henka.monitor.settings import Settings
@@ -69,7 +69,7 @@ class Cohort:
     ) -> None:
         self.settings, self.variables, self.width = settings, variables, len(variables) or 1
         self.fleet = settings and Fleet(settings, variables, executor, model)
-        self.model, self.detectors = model, tuple(self.fleet.detectors) if self.fleet else DETECTORS
+        self.model, self.detectors = model, tuple(self.fleet.detectors) if self.fleet else USUAL_DETECTORS
         self.records = State(layout(self.width, len(self.detectors)))
         header = Header((_RECORDS_FORMAT, FORMAT), settings.json if settings else None, variables)
         self._header = msgspec.json.encode(header) + b"\n"

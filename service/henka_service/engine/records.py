@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from henka.monitor.features import DETECTORS
+from henka.monitor.features import USUAL_DETECTORS
 from henka.state import Layout
 from henka.units import MINUTE
 from henka_service.series import Series
@@ -29,7 +29,7 @@ class About(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     variables: tuple[str, ...]
     type: str | None
     """The type that it is scored as; None for a histogram's sum, which is only held."""
-    detectors: tuple[str, ...] = DETECTORS
+    detectors: tuple[str, ...] = USUAL_DETECTORS
 
     @property
     def head_type(self) -> np.dtype[Any]:
@@ -58,7 +58,7 @@ HEAD = np.dtype(
 
 
 @cache
-def head_type(width: int, detectors: int = len(DETECTORS)) -> np.dtype[Any]:
+def head_type(width: int, detectors: int = len(USUAL_DETECTORS)) -> np.dtype[Any]:
     """A head is rewritten by every commit. `width` is the number of variables, or 1."""
     peaks = ("peaks", "f4", (2, 1 + detectors))  # This span's and the last's: the score, then each detector's.
     return np.dtype([*HEAD.descr, ("raw", "f8", (width,)), ("band", "f8", (len(BAND), width)), peaks])

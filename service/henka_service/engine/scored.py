@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from henka.kernel import Flags, Ints
-from henka.monitor.features import DETECTORS
+from henka.monitor.features import USUAL_DETECTORS
 from henka.monitor.scores import Scores
 from henka_service.engine.points import bounds_keeping
 from henka_service.series import Series
@@ -24,7 +24,7 @@ class Scored(NamedTuple):
     backfill: bool
     origin: Ints
     """Each point's place among those that the engine was given."""
-    detectors: tuple[str, ...] = DETECTORS
+    detectors: tuple[str, ...] = USUAL_DETECTORS
 
     def keeping(self, runs: Flags) -> "Scored":
         """With the other runs emptied."""

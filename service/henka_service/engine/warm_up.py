@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from henka.errors import InputError
-from henka.monitor.features import DETECTORS
+from henka.monitor.features import USUAL_DETECTORS
 from henka.monitor.settings import Settings
 from henka.state import Runs
 from henka_service.config import Config
@@ -39,7 +39,7 @@ def warm_up(config: Config | None = None) -> None:
         for offer in offers(joining, [places_of(joining, Series("a"))], _BOUNDS, _TIMES, _VALUES):
             Join(offer.group, 1).take(offer)
     chosen = {name for rule in (config.rules if config else ()) for name in rule.settings.get("detectors", {})}
-    for variables in ((), _PAIR) if chosen.difference(DETECTORS) else ():
+    for variables in ((), _PAIR) if chosen.difference(USUAL_DETECTORS) else ():
         for name in chosen:
             with suppress(InputError):  # Some detectors take only vectors.
                 _score(Settings(detectors={name: True}), variables)

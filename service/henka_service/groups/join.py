@@ -152,8 +152,7 @@ def _follow(member: Record, state: Records, feed: Record, time: Ints, value: Flo
     member["source"], member["kind"], member["newest"], member["ended"] = feed["source"], feed["kind"], time[0], 0
     if feed["kind"] == _GAUGE:
         return float(value[0])
-    bounds = np.arange(2)
-    return float(rate.scan(state, bounds[:1], bounds, time, value, feed["kind"])[0][0])
+    return rate.convert(state[0], time[0], value[0], feed["kind"])[0]
 
 
 @kernel
