@@ -36,7 +36,9 @@ def test_every_server_follows_an_upload_a_replacement_and_a_deletion(serve, run)
         """Of the same row, as the last of twenty."""
         entry = pump(first, first + 20)
         entry["values"][-1] = {"a": 2, "b": 2}
-        return node.post(entry).scores[-1].detectors.get("model", "none")
+        scores = node.post(entry).scores
+        assert scores[0].detectors["mixture"] is not None
+        return scores[-1].detectors.get("model", "none")
 
     node.post(pump(0, 300))
     assert score(300) == "none"
@@ -73,3 +75,17 @@ def test_a_model_that_cannot_be_used_is_reported_and_costs_no_point(serve, run, 
     (problem,) = run(serve().engine.problems(Series("pump"), ("a", "b")))
     assert "without the model healthy" in problem
     assert cause in problem
+
+
+def test_a_stream_outlives_a_model_that_the_store_has_lost(serve, run, monkeypatch):
+    async def nothing(digest):
+        return None
+
+    node, restarted = serve(), serve()
+    run(node.engine.models.put("healthy", fitted()))
+    for first, stop in (0, 300), (300, 301), (301, 302):
+        node.post(pump(first, stop))
+    monkeypatch.setattr(restarted.engine.models._store, "content", nothing)
+    (score,) = restarted.post(pump(302, 303)).scores
+    assert score.score is not None
+    assert "upload it again" in run(restarted.engine.problems(Series("pump"), ("a", "b")))[0]

@@ -176,3 +176,15 @@ def test_damaged_open_steps_are_logged_and_deleted_ones_leave_nothing(start, sto
     assert len(held(node)) == 2
     run(node.engine.delete(HOST.id))
     assert run(store.read(ids, whole=False)).heads == [None]
+
+
+def test_a_broken_relation_alerts_though_a_member_never_comes(start):
+    """Each member keeps its distribution."""
+    node = start(groups=[PAIR | {"variables": {name: name for name in ("absent", "b", "c")}}])
+    shared, own = np.random.default_rng(0).normal(size=(2, 2000))
+    times, sign = START + 60 * np.arange(2000), np.where(np.arange(2000) < 1800, 1, -1)
+    node.ingest((Series("b", HOST.labels), times, shared), (Series("c", HOST.labels), times, sign * shared + 0.3 * own))
+    assert node.streams()["host"].state == "scoring"
+    assert {alert.name for alert in node.alerts()} == {"host"}
+    first = node.alerts()[-1]
+    assert (first.kind, {each.name for each in first.variables[:2]}) == ("correlation", {"b", "c"})
