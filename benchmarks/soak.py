@@ -22,6 +22,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from henka.monitor.evidence import WARMUP
 from henka_service.ingest.batch import STALE_BITS
 from henka_service.prometheus.messages import HEADERS, SAMPLE_SIZE, encode_labels, encode_request, encode_samples
+from henka_service.store.redis_commands import SHARDS
 from tests.components import free_port, redis_server
 from tests.servers import henka_server
 
@@ -97,7 +98,7 @@ def warm(shards, client, pool):
 
 def usage(server, store):
     """Stored streams, Redis's bytes, and the server's resident bytes and seconds of CPU."""
-    stored = sum(store.zcard(f"henka:{{{shard}}}:streams") for shard in range(64))
+    stored = sum(store.zcard(shard + "streams") for shard in SHARDS)
     status = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (
         stored,

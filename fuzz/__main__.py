@@ -26,6 +26,7 @@ def main():
         (corpus / f"seed-{number}").write_bytes(seed)
         check(decode, seed)  # Compiles the kernels before the clock starts.
     flags = ["-max_len=1024", "-print_final_stats=1", f"-artifact_prefix={corpus}-", *sys.argv[2:]]
+    flags[:0] = "-malloc_limit_mb=512", "-rss_limit_mb=8192"  # Under atheris, memory grows by up to 1 KB a run.
     mutator = {"custom_mutator": mutate} if "json" in sys.argv[1] else {}
     with checked_kernels(atheris.instrument_func):
         atheris.Setup([sys.argv[0], str(corpus), *flags], lambda body: check(decode, body) and None, **mutator)

@@ -88,7 +88,9 @@ def test_two_hosts_are_two_signed_incidents_and_a_dead_receiver_delays_nothing(t
         page = server.client.get("/v1/incidents", params={"limit": 1, "status": "resolved"}).json()
         rest = server.client.get("/v1/incidents", params={"cursor": page["next"], "match": '{host="a"}'}).json()
         assert [each["labels"]["host"] for each in page["incidents"] + rest["incidents"]] == ["b", "a"]
-        detail = httpx.get(bodies[0]["incident"]["url"])
+        told = bodies[0]["incident"]
+        assert told["url"] == f"{server.url}/?incident={told['id']}"
+        detail = server.client.get(f"/v1/incidents/{told['id']}")
         assert detail.json()["deliveries"][0] | {"delivered_at": None} == {
             "receiver": "ops/slack",
             "state": "pending",

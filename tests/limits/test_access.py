@@ -51,7 +51,7 @@ def test_every_route_takes_only_the_tokens_that_it_should(ask):
         is_reading = method in ("GET", "HEAD")
         if is_reading and path in OPEN:
             expected = [None] * 5
-        elif path == "/v1/access":
+        elif path in ("/v1/access", "/v1/groups"):
             expected = [401, 401, None, None, None]
         elif path in WRITING:
             expected = [401, 401, 403, None, None]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from henka.units import SECOND
+from henka.units import MINUTE, SECOND
 from henka_service.engine.room import find_explosion
 from henka_service.series import Series
 from tests.limits.sending import STALE, pods, stored
@@ -11,8 +11,8 @@ from tests.service.helpers import START
 
 @pytest.fixture
 def capped(start):
-    def begin(most):
-        node = start()
+    def begin(most, **config):
+        node = start(**config)
         node.engine.cache.room.most = most
         return node
 
@@ -56,6 +56,15 @@ def test_the_streams_that_ended_first_make_way_and_no_others(capped, wait):
     assert (receipt.accepted, len(receipt.rejected)) == (2, 1)
     assert node.detail("load", job="a", pod="1").points == 2
     assert {pod for name, pod in stored(node) if name == "load"} == set("0135")
+
+
+@pytest.mark.parametrize("remedy", [{"ignore": True}, {"drop_labels": ["pod"]}])
+def test_streams_that_a_rule_has_shut_out_make_way(capped, wait, remedy):
+    capped(4).ingest(*pods("load", [0]), *pods("exploded", range(3)))
+    wait(2 * MINUTE)
+    node = capped(4, rules=[{"match": "exploded", **remedy}])
+    assert node.ingest(*pods("new", range(5))).accepted == 3
+    assert {name for name, _ in stored(node)} == {"load", "new"}
 
 
 def test_deleting_a_stream_frees_its_place_at_once(capped):

@@ -15,15 +15,17 @@ SHORT = "--phases=examples,fuzzing --max-examples=4 --seed=1"
 HOOKS = """
 import schemathesis.cli
 
+KNOWN = {known!r}
+
 @schemathesis.serializer("application/x-protobuf")
 def as_bytes(_, value):
     return getattr(value, "data", None) or repr(value).encode()
 
 @schemathesis.hook
-def map_path_parameters(_, parameters, known={known!r}):
+def map_path_parameters(_, parameters):
     # Half the made-up ids become real ones, so that those routes get past their 404.
     return parameters and {{
-        name: known.get(name, value) if len(str(value)) % 2 else value for name, value in parameters.items()
+        name: KNOWN.get(name, value) if len(str(value)) % 2 else value for name, value in parameters.items()
     }}
 
 schemathesis.cli.schemathesis()

@@ -11,7 +11,7 @@ from henka.kernel import Floats
 from henka_service.alerting.pipeline import Pipeline
 from henka_service.alerting.silence import Findings, Pulses, Watch
 from henka_service.catalog import Catalog
-from henka_service.config import StreamOptions
+from henka_service.config import Config, StreamOptions
 from henka_service.engine.engine import Engine
 from henka_service.engine.records import About
 from henka_service.errors import UnavailableError
@@ -56,7 +56,7 @@ class RollCall:
         self._pipeline.count_streams((), (about.series.selectable for about in gone))
         pulses = Pulses._make(map(np.concatenate, zip(*pages, strict=True)))
         roll = Roll(started, ids, places, abouts, pulses, self._watch.look(pulses, started))
-        if zeros := list(_zeros(roll, raws)):
+        if zeros := list(_zeros(roll, raws, self._pipeline.config)):
             with suppress(UnavailableError):  # The next call finds the same gaps.
                 await self._engine.ingest(*zeros)
         return roll
@@ -73,7 +73,14 @@ class RollCall:
 _NO_PULSES = Pulses._make(np.zeros(0, kind) for kind in (int, int, int, bool, bool, int, bool))
 
 
-def _zeros(roll: Roll, raws: dict[str, Floats]) -> Iterator[Batch]:
+def _counters(about: About, config: Config) -> list[bool]:
+    if not about.variables:
+        return [about.type == "counter"]
+    named = config.settings_for(about.series.selectable, about.series.type, about.variables).counters
+    return [about.type == "counter" or name in named for name in about.variables]
+
+
+def _zeros(roll: Roll, raws: dict[str, Floats], config: Config) -> Iterator[Batch]:
     """A counter's zero is its last value again. Each batch costs a commit, so streams share them."""
     alike, zeros = defaultdict[tuple[str, ...], list[tuple[int, range]]](list), roll.findings.zeros
     for at, gap in zeros[:_ZEROS_A_CALL]:
@@ -81,7 +88,7 @@ def _zeros(roll: Roll, raws: dict[str, Floats]) -> Iterator[Batch]:
     for variables, gaps in alike.items():
         counts = np.array([len(gap) for _, gap in gaps])
         newest = np.array([raws[roll.ids[at]] for at, _ in gaps])
-        is_counter = np.array([[roll.abouts[at].type == "counter"] for at, _ in gaps])
+        is_counter = np.array([_counters(roll.abouts[at], config) for at, _ in gaps])
         yield Batch(
             keys=[roll.ids[at] for at, _ in gaps],
             identify=lambda stream: roll.abouts[roll.places[stream]].series,

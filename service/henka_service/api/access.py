@@ -18,6 +18,7 @@ router = APIRouter(tags=["access"])
 _OPEN = re.compile(r"/(healthz|readyz|ping|docs|openapi\.json|favicon\.ico|static/.*)?")
 _INFLUX = frozenset({"/write", "/api/v2/write", "/query"})
 _WRITING = frozenset({"/v1/points", "/api/v1/write", "/v1/metrics", "/v1/backfill", *_INFLUX})
+_FOR_ANY_TOKEN = frozenset({"/v1/access", "/v1/groups"})  # `henka backfill` needs the groups' definitions.
 _COMPUTING = re.compile(r"/v1/(compare|models/[^/]+/score)")
 
 
@@ -31,7 +32,7 @@ def needed(method: str, path: str) -> Right | None:
     if (method == "POST" and path in _WRITING) or path == "/query":
         return "write"
     if method in ("GET", "HEAD"):
-        return None if path == "/v1/access" else "read"
+        return None if path in _FOR_ANY_TOKEN else "read"
     return "read" if method == "POST" and _COMPUTING.fullmatch(path) else "admin"
 
 

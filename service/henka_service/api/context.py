@@ -33,6 +33,8 @@ class Service:
             self.engine.observers.append(self.pusher.offer)
         self.upkeep = Upkeep(self.engine, options)
         self.health.registry.register(self.upkeep)
+        self.scraping = asyncio.Semaphore(2)
+        """A scrape holds over a kilobyte for each stream."""
         self.compiled = asyncio.Event()
 
     @property

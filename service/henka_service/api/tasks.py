@@ -10,7 +10,7 @@ import structlog
 from henka.errors import InputError
 from henka_service.api.context import Service
 from henka_service.api.dispatching import dispatch
-from henka_service.engine.warm_up import warm_up
+from henka_service.engine.warm_up import warm_up, warm_up_vectors
 from henka_service.errors import StoreError
 
 Task = Callable[[Service], Awaitable[None]]
@@ -31,7 +31,7 @@ async def supervise(task: Task, service: Service) -> None:
 async def get_ready(service: Service) -> None:
     host, port = service.options.host, service.options.port
     _log.info("loading kernels; the first start compiles them, which can take a minute")
-    await asyncio.to_thread(warm_up)
+    await asyncio.to_thread(warm_up, service.config)
     gc.freeze()  # The compiler's objects never die, and would slow every collection.
     service.compiled.set()
     try:
@@ -40,6 +40,7 @@ async def get_ready(service: Service) -> None:
         _log.error("not ready: answering 503 until the store does", cause=str(error))
     else:
         _log.info("ready", url=f"http://{f'[{host}]' if ':' in host else host}:{port}", store=service.store.place)
+    await asyncio.to_thread(warm_up_vectors)
 
 
 async def reload_on_sighup(service: Service) -> None:

@@ -28,13 +28,16 @@ from henka_service.store.protocol import VERSION_SIZE, Store, Stored
 
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 200
+_WORTH_A_THREAD = 2500
 _READ_AT_ONCE = 256
 _NOT_REPLAYED = ("arrived", "stale", "quiet")
 
 
 async def compute(size: int, work: Callable[[], Result]) -> Result:
-    """Small work is done at once, and large work in a thread, so that the server keeps answering."""
+    """Small work is done at once, and large work in a thread, so that the server keeps answering.
+
+    `size` is in points to score. A thread waits for the GIL after every kernel, which is slow beside a scrape.
+    """
     return work() if size < _WORTH_A_THREAD else await asyncio.to_thread(work)
 
 
@@ -52,7 +55,7 @@ class Cache(Memory):
 
     def __init__(self, store: Store, directory: Directory, executor: Executor | None, models: Attached) -> None:
         super().__init__(directory, executor, models)
-        self.store, self.room = store, Room(store)
+        self.store, self.room = store, Room(store, directory)
 
     async def prepare(self, slots: Ints, variables: tuple[str, ...]) -> None:
         """Have these streams in memory under their settings, at the cost of any others. New ones get these variables.
@@ -67,7 +70,7 @@ class Cache(Memory):
             stored = await self.store.read([self.directory.ids[slot] for slot in absent.tolist()], whole=True)
             await self.models.recall(stored.snapshots)
             refused = await self._past_the_cap(absent, stored, slots)
-            await compute(8 * len(some), partial(self._load, some, absent, stored, variables, refused))
+            await compute(30 * len(some), partial(self._load, some, absent, stored, variables, refused))
             self._make_space(slots)
 
     def excuses(self, slots: Ints) -> Bytes:
@@ -96,7 +99,7 @@ class Cache(Memory):
         heads, tails, _, _ = await self.store.read([self.directory.ids[slot] for slot in slots.tolist()], whole=False)
         behind = np.flatnonzero(np.array(list(map(version_of, heads)), np.uint64) != self.table["committed"][slots])
         heads, tails = [heads[at] for at in behind], [tails[at] for at in behind]
-        await compute(4 * len(behind), lambda: self._replay(slots[behind], heads, tails))
+        await compute(10 * len(behind), lambda: self._replay(slots[behind], heads, tails))
         return len(behind) > 0
 
     def reload(self, slot: int, stored: Stored) -> None:

@@ -6,6 +6,7 @@ Every change is made by version, so a point that comes meanwhile wins, and any n
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
 from itertools import compress
 
 import msgspec
@@ -17,6 +18,7 @@ from henka.units import HOUR, MINUTE
 from henka_service import limits
 from henka_service.alerts import alert_id
 from henka_service.engine.cohort import read_header
+from henka_service.engine.directory import Directory
 from henka_service.engine.records import HEAD, About
 from henka_service.series import Series
 from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Store
@@ -33,7 +35,7 @@ Test = Callable[[Records], Flags]
 
 
 class Expiry:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, directory: Directory) -> None:
         self.after = limits.IDLE
         self.removed = {"idle": 0, "ended": 0}
         self.wanted = asyncio.Event()
@@ -42,23 +44,37 @@ class Expiry:
         """At the last look: how many streams there were, and those that began last."""
         self.observers: list[Callable[[list[str]], Awaitable[None]]] = []
         """Each is told the ids of streams that have been deleted."""
-        self._store, self._started = store, now()
-        self._ended = deque[str]()
+        self._store, self._directory, self._started = store, directory, now()
+        self._ended, self._running_low = deque[tuple[str, int]](), 0
 
     async def look(self) -> tuple[list[str], Records]:
         """Note which streams have ended and which are new, and return every stream's id and head."""
         ids, abouts, pages, after = list[str](), list[bytes | None](), [_heads([])], ""
+        has_ended = [np.zeros(0, bool)]
         while (page := await self._store.list_streams(after, _PAGE)).ids:
             ids += page.ids
             abouts += page.abouts
             after = page.ids[-1]
             pages.append(_heads(page.heads))
+            has_ended.append(pages[-1]["stale"] | self._are_shut_out(pages[-1], page.abouts))
         heads = np.concatenate(pages)
-        ended = np.flatnonzero(heads["stale"])
-        self._ended = deque(ids[at] for at in ended[heads["written"][ended].argsort()].tolist())
+        ended = np.flatnonzero(np.concatenate(has_ended))
+        ended = ended[heads["written"][ended].argsort()]
+        self._ended = deque(zip([ids[at] for at in ended.tolist()], heads["written"][ended].tolist(), strict=True))
+        self._running_low = len(ended) // 2
         newest = heads["first"].argsort()[::-1][: min(len(ids) // 4, _NEWEST)].tolist()
         self.seen, self.newest = len(ids), [series for at in newest if (series := _series(abouts[at]))]
         return ids, heads
+
+    def _are_shut_out(self, heads: Records, abouts: Sequence[bytes | None]) -> Flags:
+        """A rule that stops an explosion also stops its stale markers, so its streams count as ended."""
+        config, found = self._directory.config, np.zeros(len(heads), bool)
+        if any(rule.ignore is True or rule.drop_labels for rule in config.rules):
+            for at in np.flatnonzero(~heads["stale"] & _has_waited(heads, now(), MINUTE, 2)).tolist():
+                if (series := _series(abouts[at])) and not series.derived:
+                    options = config.options_for(series.selectable)
+                    found[at] = options.ignored or not options.drop_labels.isdisjoint(series.labels)
+        return found
 
     async def sweep(self) -> None:
         ids, heads = await self.look()
@@ -78,13 +94,15 @@ class Expiry:
         await self._end([*compress(ids, is_dead(heads).tolist())], is_dead, delete=False)
 
     async def remove_ended(self, count: int, spared: Callable[[], Collection[str]]) -> int:
-        """Up to `count` streams that ended with a stale marker, the earliest first. Return how many."""
+        """Up to `count` streams that have ended, the earliest first. Return how many."""
         removed, in_use = 0, spared() if self._ended else ()
         for _ in range(_PAGE // _AT_ONCE):
-            ids = [self._ended.popleft() for _ in range(min(count - removed, len(self._ended)))]
-            ids = [stream for stream in ids if stream not in in_use]
-            removed += await self._end(ids, lambda heads: heads["stale"], delete=True)
+            some = [self._ended.popleft() for _ in range(min(count - removed, len(self._ended), _AT_ONCE))]
+            written = {stream: moment for stream, moment in some if stream not in in_use}
+            removed += await self._end(list(written), partial(_are_unchanged, list(written.values())), delete=True)
         self.removed["ended"] += removed
+        if len(self._ended) <= self._running_low:
+            self.wanted.set()
         return removed
 
     async def _end(self, ids: Sequence[str], still: Test, *, delete: bool) -> int:
@@ -121,9 +139,13 @@ class Expiry:
         commit.deleted += [position] * delete
 
 
-def _has_waited(heads: Records, moment: int, least: int) -> Flags:
+def _are_unchanged(written: list[int], heads: Records) -> Flags:
+    return np.asarray(heads["written"] == written)
+
+
+def _has_waited(heads: Records, moment: int, least: int, steps: int = _MISSED_POINTS) -> Flags:
     waited = moment - heads["written"]
-    return np.asarray((heads["written"] > 0) & (waited > np.maximum(least, _MISSED_POINTS * heads["cadence"])))
+    return np.asarray((heads["written"] > 0) & (waited > np.maximum(least, steps * heads["cadence"])))
 
 
 def _heads(encoded: Sequence[bytes | None]) -> Records:

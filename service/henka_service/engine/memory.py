@@ -115,7 +115,7 @@ class Memory:
         if excess > 0 and not self.directory.is_pinned:
             others = sorted(unused.keys() - set(self.table["cohort"][spared].tolist()), key=lambda at: -unused[at])
             freed = np.cumsum([unused[number] for number in others if unused[number]])
-            self._drop(others[: min(freed.searchsorted(excess) + 1, len(freed))])
+            self._drop(others[: min(int(freed.searchsorted(excess)) + 1, len(freed))])
 
     def _drop(self, numbers: list[int]) -> None:
         if numbers:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import structlog
 
 from henka_service import limits
+from henka_service.engine.directory import Directory
 from henka_service.engine.expiry import Expiry
 from henka_service.series import Series
 from henka_service.store.protocol import Store
 
 _FEW = 1000
+_REMOVED_AHEAD = 64
 _PLENTY = 50_000
 _TRUSTED_SECONDS = 1
 _SUSPECTS = 2000
@@ -29,9 +31,9 @@ class Explosion(NamedTuple):
 
 
 class Room:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, directory: Directory) -> None:
         self.most = limits.STREAMS
-        self.expiry = Expiry(store)
+        self.expiry = Expiry(store, directory)
         self._store = store
         self._free, self._counted_at, self._refused_at, self._logged_at = 0, -float("inf"), -float("inf"), -float("inf")
         self._refused: dict[str, Series] = {}
@@ -49,7 +51,8 @@ class Room:
             if self._free < wanted and stored <= _FEW:
                 await self.expiry.look()
         if self._free < wanted:
-            self._free += await self.expiry.remove_ended(min(wanted - self._free, _FEW), spared)
+            ahead = min(self.most // _FEW, _REMOVED_AHEAD)  # So that steady churn does not pay in every batch.
+            self._free += await self.expiry.remove_ended(wanted - self._free + ahead, spared)
         granted = min(wanted, max(self._free, 0))
         self._free -= granted
         return granted
@@ -78,7 +81,7 @@ class Room:
     def excuse(self) -> str:
         metric, label, values = self.explosion()
         cause = (
-            f"most new ones are {metric}, whose label {label} has at least {values} values: drop it by a rule, or"
+            f"most new ones are {metric}, whose label {label} has at least {values} values: ignore them by a rule, or"
             if label
             else f"no label stands out among new ones such as {metric}: ignore some by a rule, or"
         )

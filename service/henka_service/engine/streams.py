@@ -56,7 +56,7 @@ class Streams:
             cohort, row = self._cache.locate(slot)
             status = cohort.fleet.status(np.array([row])) if cohort.fleet else None
             alert = cohort.fleet.open_alert(row) if cohort.fleet else None
-            shape = cohort.fleet and Shape(*(readings(part, cohort.variables) for part in cohort.fleet.shape(row)))
+            learnt = [readings(part, cohort.variables) for part in cohort.fleet.shape(row)] if cohort.fleet else None
             fired_at, recent = int(cohort.heads["fired_at"][row]), cohort.window(row).readable()
         stored = await self._cache.store.read_alert(alert_id(stream_id, fired_at)) if fired_at else None
         open_alert = stored[0] if stored else None
@@ -71,14 +71,14 @@ class Streams:
             filtered_by=status.filtered_by[0] if status else None,
             refusal=self._refusals.latest.get(stream_id),
             recent=recent,
-            shape=shape,
+            shape=Shape(*learnt) if learnt else None,
         )
 
     async def windows(self, stream_ids: Sequence[str]) -> dict[str, Window]:
         """Each stream's recent points. Those that are gone or cannot be read are left out."""
         found = {}
-        async with self._lock:
-            for stream_id in stream_ids:
+        for stream_id in stream_ids:
+            async with self._lock:  # For one stream at a time, so that points need not wait for all.
                 with suppress(NotFoundError, DamagedError):
                     slot, _, _ = await self._open(stream_id)
                     self._require_readable(slot)

@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, get_args
 
 import msgspec
@@ -165,17 +166,22 @@ def _read_value(value: object) -> tuple[tuple[str, ...], list[float]]:
         return (), [_read_number(value)]
     if not 0 < len(value) <= limits.VARIABLES:
         raise _RefusedError("variables", f"a value can have 1 to {limits.VARIABLES} variables, got {len(value)}")
-    variables = tuple(sorted(value))
-    for variable in variables:
+    variables = _variables(tuple(value))
+    return variables, [each if type(each) is float else _read_variable(each) for each in map(value.get, variables)]
+
+
+@lru_cache(128)
+def _variables(names: tuple[str, ...]) -> tuple[str, ...]:
+    for variable in names:
         check_name(variable, "a variable's name")
         if not variable.isprintable():
             raise InputError(f"a variable's name must be printable, got {_show(variable)}")
-    return variables, [_read_variable(value[variable]) for variable in variables]
+    return tuple(sorted(names))
 
 
 def _read_variable(value: object) -> float:
     """Null or NaN is a variable that this point lacks."""
-    is_missing = value is None or value != value or (isinstance(value, str) and value.lower() == "nan")
+    is_missing = value is None or (isinstance(value, str) and value.lower() == "nan")
     return math.nan if is_missing else _read_number(value)
 
 
