@@ -228,4 +228,5 @@ def close(state: Record, adapted: float) -> None:
         state["resting"][sign] = max(state["resting"][sign], _RESTS[sign])
     if episode["kind"] == Kind.VARIANCE and episode["side"] > 0:
         state["resting"][Sign.NOISIER.value] = NOISE_MEMORY  # Or it would be news again and again.
+        state["resting"][Sign.CALMER.value] = 4 * NOISE_MEMORY  # The end of it is a recovery.
     episode["kind"], episode["fired_at"] = Kind.NONE.value, 0

@@ -163,7 +163,7 @@ def judge(episode: Record, time: int, fit: Record, trend: Record, rising_since: 
     if kind == Kind.SPIKE:
         episode["before"], episode["after"] = episode["extreme_before"], episode["extreme"]
     elif kind == Kind.SHIFT:
-        episode["is_gradual"] |= abs(episode["mean_after"] - episode["mean_before"]) > 2.5 * episode["largest_step"]
+        episode["is_gradual"] |= abs(episode["extreme"] - episode["extreme_before"]) > 3 * episode["largest_step"]
         episode["before"] = episode["mean_before"]
         episode["after"] = episode["extreme"] if episode["is_gradual"] else episode["mean_after"]
     elif kind == Kind.DRIFT:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from henka.kernel import Floats, Ints, Records, Singles
-from henka.monitor import baseline, buckets, calibration, departure, persistence, rate, readings, trend, views
+from henka.monitor import baseline, buckets, calibration, departure, grain, persistence, rate, readings, trend, views
 from henka.monitor.calendar import to_local
 from henka.monitor.features import View
 from henka.monitor.parts import Part
@@ -53,7 +53,9 @@ class Pipeline:
         self.meaning = (variables, types, settings.bucket, settings.aggregate if settings.bucket else None)
         self.learned = State(_LEARNED)
         self.parts = {
-            "rate": Part(State({"rate": rate.STATE, "buckets": buckets.STATE}), self.meaning, self.width),
+            "rate": Part(
+                State({"rate": rate.STATE, "grain": grain.STATE, "buckets": buckets.STATE}), self.meaning, self.width
+            ),
             "learned": Part(self.learned, self.meaning, self.width),
         }
         for name, detector in self._detectors.items():
@@ -69,6 +71,7 @@ class Pipeline:
             runs, times = Runs((runs.rows * self.width + variable).ravel(), bounds), np.tile(times, self.width)
 
         values, resolutions, is_rate = rate.scan(early["rate"], *runs, times, values, self._types)
+        grain.scan(early["grain"], *runs, values, resolutions)
         starts = times
         if settings.bucket:
             how = buckets.AGGREGATES.index(settings.aggregate)

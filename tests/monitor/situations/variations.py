@@ -219,3 +219,17 @@ def counter_without_a_suffix_doubles(rng):
 def a_large_still_value_twitches(rng):
     t = clock(3, MIN)
     return Case(t, 2.0**30 + 4096 * np.cumsum(rng.random(t.size) < 0.0005), 1, forbid=[(0, 3)])
+
+
+@situation
+def burst_in_the_rate_of_a_rare_event(rng):
+    t = clock(8, MIN)
+    events = rng.poisson(np.where(during(t, 7, 5 * MIN), 12, 0.008))
+    return Case(t, events / 60, 2, [Expect(7, 5 * MIN)])
+
+
+@situation
+def hours_of_noise_that_end(rng):
+    t = clock(5, MIN)
+    x = rng.normal(100, np.where(during(t, 4, 7 * HOUR), 4, 1))
+    return Case(t, x, 2, [Expect(4, HOUR, lasts=6 * HOUR)], [(4 + 7 * HOUR, 5)])
