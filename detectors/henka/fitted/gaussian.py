@@ -25,7 +25,7 @@ class Gaussian(Method):
         terms, freedom = _independent_terms(training.normal[:: count // 500 + 1, self._varying]), count - 1
         below = max(((terms - 2) * (freedom - 4) + 4 * (freedom - 1)) / 3, freedom)
         inflation = (count + 1) / freedom * (freedom / (freedom - 2) * (below - 2) / below if freedom > 4 else 1)
-        return Law(max(np.count_nonzero(self._varying), 1) * inflation, terms, below)
+        return Law(max(int(self._varying.sum()), 1) * inflation, terms, below)
 
     def learn(self, rows: Floats) -> None:
         mean, spread = moments(rows, np.ones(len(rows), np.bool_))

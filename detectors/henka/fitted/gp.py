@@ -53,7 +53,7 @@ class Gp(Method):
         numbers = [float(self.arrays[name]) for name in ("bandwidth", "amplitude", "noise")]
         if self.arrays["centres"].shape[1] != len(self.variables) - 1 or min(numbers) <= 0:
             raise ValueError("gp needs an input for each variable but the target, and positive scales")
-        self._predictor = (self.arrays["centres"], self.arrays["weights"], self.arrays["factor"], *numbers)
+        self._predictor: list[Any] = [self.arrays["centres"], self.arrays["weights"], self.arrays["factor"], *numbers]
 
     def score(self, rows: Floats) -> Floats:
         return _squared_z(rows, self.target, *self._predictor)

@@ -15,11 +15,11 @@ class Hotelling(Ellipsoid):
 
     def fit(self, training: Training) -> Law:
         mean, covariance = covariance_of(training.normal)
-        constant = covariance.diagonal() == 0
+        constant = covariance.diagonal() < 1e-12
         variances, axes = np.linalg.eigh(covariance + np.diag(constant))
         count, rank = len(training.normal), max(np.count_nonzero(variances > LEAST_VARIANCE) - constant.sum(), 1)
         if count < rank + 2:  # So few rows always look collinear, and their rank says nothing.
-            self.require_rows(training.normal, np.count_nonzero(~constant) + 2)
+            self.require_rows(training.normal, int(np.count_nonzero(~constant)) + 2)
         precision = axes / np.maximum(variances, LEAST_VARIANCE) @ axes.T
         self.keep(mean=mean, precision=precision, untied=without_ties(precision) if variances[0] < TIED else precision)
         return Law((count + 1) * rank / (count - rank), rank, count - rank)

@@ -67,7 +67,7 @@ class Ranks(NamedTuple):
         start, scale, shape = self.tail
         beyond = start + np.log1p(shape * np.maximum(scores - self.scores[-1], 0) / scale) / shape
         surprises = np.where(scores <= self.scores[-1], np.interp(scores, self.scores, self.surprises, left=0), beyond)
-        return np.minimum(surprises, -np.log(LEAST_PROBABILITY))
+        return np.asarray(np.minimum(surprises, -np.log(LEAST_PROBABILITY)))
 
     def threshold(self, chance: float) -> float:
         start, scale, shape = self.tail

@@ -57,7 +57,7 @@ class Parzen(Method):
             scores = self.bumps.minus_log(rows, own)
         else:
             scores = _minus_log_mass(rows, self.neighbours.tiles, self.bandwidth, kind == "box", own)
-        return scores + (self.log_volume + math.log(count - bool(len(own))))
+        return np.asarray(scores + (self.log_volume + math.log(count - bool(len(own)))))
 
     def parts(self, rows: Floats) -> Floats:
         return self.neighbours.blame(rows)

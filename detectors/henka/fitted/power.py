@@ -40,7 +40,7 @@ class Power(NamedTuple):
             curve = sign * boxcox(base, exponent)
             sign, base, exponent = self._as_box_cox(nearest)
             tangent = sign * boxcox(base, exponent) + np.float_power(base, exponent - 1) * (values - nearest)
-            return np.where(values > nearest, np.maximum(curve, tangent), np.minimum(curve, tangent))
+            return np.asarray(np.where(values > nearest, np.maximum(curve, tangent), np.minimum(curve, tangent)))
 
     def _as_box_cox(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         mirrored = (self.signed > 0) & (values < 0)
@@ -60,5 +60,5 @@ def _fit_column(values: Floats, kind: str, name: str) -> tuple[float, ...]:
     sample, exponent = subsample(values, MOST_ROWS), 1.0
     if len(np.unique(sample)) > 2:
         likelihood = stats.yeojohnson_llf if signed else stats.boxcox_llf
-        exponent = optimize.minimize_scalar(lambda power: -likelihood(power, sample), bounds=EXPONENTS).x
+        exponent = optimize.minimize_scalar(lambda power: -float(likelihood(power, sample)), bounds=EXPONENTS).x
     return exponent, signed, unit, values.min(), values.max()

@@ -24,7 +24,7 @@ class Vmf(Method):
         self.require_variables(2)
         units = _units(training.normal)
         total = np.ones(len(units)) @ units
-        self.keep(direction=total / max(np.linalg.norm(total), 1e-150))
+        self.keep(direction=total / max(float(np.linalg.norm(total)), 1e-150))
         scores = self._left_out = _left_out_scores(units, total)
         mean, variance = float(scores.mean()), float(scores.var())
         if variance < 1e-30:  # All point one way, to rounding.
