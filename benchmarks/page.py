@@ -3,16 +3,19 @@
     python -m benchmarks.page [--streams 50000] [--points 1000000] [--store sqlite|redis] [--only views report]
 
 A view's time runs from the start of navigation, in a browser with an empty cache, until its data has come and every
-chart is drawn. One stream in twenty has had an alert.
+chart is drawn. One stream in twenty has had an alert, and every stream goes on getting a point each 15 s.
 """
 
 import argparse
 import contextlib
+import itertools
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,26 +29,51 @@ from tests.web.browser import DRAWN, chart_data, chromium, visit
 TURNS = 5
 POINTS, STEP = 70, 15
 NAMES = 50
+REQUEST = 1000
 SPIKES = 200
+
+
+def identity(number):
+    return {"name": f"metric_{number % NAMES}", "labels": {"job": "node", "instance": f"host-{number // NAMES}:9100"}}
+
+
+def batches(streams):
+    return [range(first, min(first + REQUEST, streams)) for first in range(0, streams, REQUEST)]
 
 
 def fill(server, streams):
     random, times = np.random.default_rng(0), (int(time.time()) - STEP * np.arange(POINTS)[::-1]).tolist()
 
-    def entry(number):
+    def history(number):
         values = random.normal(100, 1, POINTS)
         values[-10:] += 100 * (random.random() < 0.05)
-        labels = {"job": "node", "instance": f"host-{number // NAMES}:9100"}
-        return {
-            "name": f"metric_{number % NAMES}",
-            "labels": labels,
-            "times": times,
-            "values": values.round(2).tolist(),
-        }
+        return identity(number) | {"times": times, "values": values.round(2).tolist()}
 
-    batches = (range(first, min(first + 1000, streams)) for first in range(0, streams, 1000))
-    drive(server.client.base_url.port, [(post("/v1/points", list(map(entry, batch))) for batch in batches)])
+    drive(server.client.base_url.port, [(post("/v1/points", list(map(history, it))) for it in batches(streams))])
     wait_for(lambda: server.client.get("/v1/incidents?limit=1").json()["incidents"], 300)
+
+
+@contextlib.contextmanager
+def live(server, streams):
+    """Every stream gets a point each `STEP` seconds until the block ends."""
+    random, stop = np.random.default_rng(1), threading.Event()
+
+    def send():
+        due = time.monotonic()
+        for batch in itertools.cycle(batches(streams)):
+            points = [identity(number) | {"value": random.normal(100, 1)} for number in batch]
+            drive(server.client.base_url.port, [[post("/v1/points", points)]])
+            due += STEP * len(batch) / streams
+            if stop.wait(due - time.monotonic()):
+                return
+
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(send)
+        try:
+            yield
+        finally:
+            stop.set()
+        sending.result()
 
 
 def seconds_to_draw(browser, url):
@@ -64,28 +92,32 @@ def timed(browser, name, url):
 
 
 def views(browser, folder, streams, store):
-    port = free_port()
+    port, config = free_port(), Path(folder, "henka.yaml")
+    config.write_text("routes: [{group_by: [instance], budget: none}]")
+    url = f"redis://127.0.0.1:{port}" if store == "redis" else None
     with (
-        redis_server(port, folder) if store == "redis" else contextlib.nullcontext(),
-        henka_server(folder, store=f"redis://127.0.0.1:{port}" if store == "redis" else None) as server,
+        redis_server(port, folder) if url else contextlib.nullcontext(),
+        henka_server(folder, "--config", config, store=url) as server,
     ):
         fill(server, streams)
-        (incident,) = server.client.get("/v1/incidents?limit=1").json()["incidents"]
-        alerts = server.client.get("/v1/noisiest").json()["alerts"]
-        print(f"\n| {streams:,} streams and {alerts:,} alerts on {store} | first, s | median, s | best, s |")
-        print("|---|---|---|---|")
-        for name, address in {
+        incidents = server.client.get("/v1/incidents?limit=10000").json()["incidents"]
+        addresses = {
             "incidents": "",
+            "held back": "?view=held",
             "all alerts": "?view=alerts",
-            "an incident": f"?incident={incident['id']}",
+            "an incident": f"?incident={incidents[0]['id']}",
             "streams by score": "?view=streams",
             "streams by selector": '?view=streams&match={instance=~"host-1.*"}',
-            "a stream": f"?stream={incident['first']['stream']}",
+            "a stream": f"?stream={incidents[0]['first']['stream']}",
             "noise": "?view=noise",
             "ingest": "?view=ingest",
             "API reference": "docs",
-        }.items():
-            timed(browser, name, f"{server.url}/{address}")
+        }
+        print(f"\n| {streams:,} streams, {len(incidents):,} incidents, {store} | first, s | median, s | best, s |")
+        print("|---|---|---|---|")
+        with live(server, streams):
+            for name, address in addresses.items():
+                timed(browser, name, f"{server.url}/{address}")
 
 
 def report(browser, folder, points):

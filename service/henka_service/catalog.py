@@ -16,7 +16,6 @@ from henka_service.engine.records import About
 from henka_service.engine.window import HeldPoint, Reading, Window, merged, readings
 from henka_service.errors import NotFoundError
 from henka_service.selector import Selector
-from henka_service.series import Series
 from henka_service.store.protocol import Listed, Store, alert_rank
 from henka_service.times import format_time
 
@@ -50,23 +49,6 @@ class StreamSummary(msgspec.Struct, frozen=True):
     expected: Reading
     lower: Reading
     upper: Reading
-
-
-class Entry(NamedTuple):
-    """A stream in a scan. Times are Unix milliseconds; `arrived` is 0 if the stream has only been backfilled."""
-
-    id: str
-    series: Series
-    variables: tuple[str, ...]
-    type: str | None
-    newest: int
-    arrived: int
-    cadence: int
-    stale: bool
-    points_needed: int
-    alerting: bool
-    raw: list[float]
-    """The newest point's values as they were sent."""
 
 
 class Group(NamedTuple):
@@ -129,12 +111,6 @@ class Catalog:
             for streams in alike.values():
                 ids, abouts, heads = zip(*streams, strict=True)
                 yield Group(list(ids), list(abouts), np.frombuffer(b"".join(heads), abouts[0].head_type))
-
-    async def scan(self) -> AsyncIterator[list[Entry]]:
-        async for ids, abouts, heads in self.groups():
-            described = zip(*[(each.series, each.variables, each.type) for each in abouts], strict=True)
-            columns = [heads[field].tolist() for field in ("newest", "arrived", "cadence", "stale", "needed")]
-            yield list(map(Entry, ids, *described, *columns, (heads["fired_at"] != 0).tolist(), heads["raw"].tolist()))
 
     async def streams(
         self, selector: Selector | None = None, cursor: str | None = None, limit: int = 100

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from henka.errors import InputError
+from henka.kernel import Flags
 from henka.monitor.alert import Kind
 from henka_service.alerts import AlertObject
 from henka_service.catalog import Catalog, StreamSummary, peaks, summarise
@@ -51,7 +52,7 @@ async def by_score(catalog: Catalog, selector: Selector | None, cursor: str | No
     best, total = list[tuple[float, str, About, bytes]](), 0
     async for ids, abouts, heads in catalog.groups():
         scores = np.nan_to_num(np.where(heads["stale"], np.nan, peaks(heads)[:, 0]), nan=_NO_SCORE)
-        wanted = np.array([selector.matches(it.series.selectable) for it in abouts] if selector else [True] * len(ids))
+        wanted = _matching(selector, abouts)
         total += int(wanted.sum())
         wanted &= scores <= below
         for at in np.flatnonzero(scores == below).tolist():
@@ -62,6 +63,15 @@ async def by_score(catalog: Catalog, selector: Selector | None, cursor: str | No
         best = sorted(best, key=lambda it: it[:2])[: limit + 1]
     following = f"{-best[limit - 1][0]!r}_{best[limit - 1][1]}" if len(best) > limit else None
     return Ranked([summarise(*it[1:]) for it in best[:limit]], following, total)
+
+
+def _matching(selector: Selector | None, abouts: list[About]) -> Flags:
+    """A label at a time: building each stream's `selectable` would cost more than matching it."""
+    wanted = np.ones(len(abouts), bool)
+    for label, accepts, _ in selector.matchers if selector else ():
+        values = (it.series.name if label == "__name__" else it.series.labels.get(label, "") for it in abouts)
+        wanted &= np.fromiter(map(accepts, values), bool, len(abouts))
+    return wanted
 
 
 def _read_cursor(cursor: str | None) -> tuple[float, str]:

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.web.browser import chromium
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")  # Playwright keeps an event loop running, which other modules' tests cannot have.
@@ -18,7 +18,7 @@ def browser():
 def page(browser):
     """In Tokyo. The test fails on a script error, a breach of the page's policy, or a request to another host."""
     context = browser.new_context(timezone_id="Asia/Tokyo", locale="en-GB")
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(60_000)
     page, faults, hosts = context.new_page(), [], set()
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

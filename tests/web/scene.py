@@ -17,7 +17,11 @@ POINTS, STEP = 400, 10
 LABELS = {"team": "shop", MARKUP: MARKUP}
 
 _CONFIG = {
-    "rules": [{"match": '{team="shop"}', "on_shift": "hold"}, {"match": "falling", "direction": "up"}],
+    "rules": [
+        {"match": '{team="shop"}', "on_shift": "hold"},
+        {"match": "falling", "direction": "up"},
+        {"match": "calm", "missing_after": "1h", "drop_labels": ["pod"], "ignore": ["2020-01-01"]},
+    ],
     "routes": [{"name": "shop", "match": '{team="shop"}', "group_by": ["host"], "group_wait": "1s"}],
 }
 

@@ -52,6 +52,7 @@ def test_an_empty_server_shows_a_command_that_works_and_an_outage_is_not_hidden(
     with henka_server(tmp_path) as server:
         page.clock.install()
         visit(page, server.url)
+        page.locator("pre").first.select_text()
         subprocess.run(page.locator("pre").first.inner_text(), shell=True, check=True, capture_output=True)
         page.clock.fast_forward(3000)
         expect(page.get_by_text("All quiet")).to_be_visible()

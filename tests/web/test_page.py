@@ -108,7 +108,8 @@ def test_a_counter_is_drawn_as_its_rate_and_read_by_keyboard_in_local_time(page,
     assert page.locator(".plot").last.evaluate("(box) => box.chart.scales.x.min") == times[0]
 
 
-def test_dragging_zooms_every_lane(page, server, show):
+def test_dragging_zooms_every_lane_and_holds_the_view_still(page, server, show):
+    page.clock.install()
     show(f"?stream={server.stream('calm')['id']}")
     spans = "(boxes) => boxes.map(({chart}) => chart.scales.x.max - chart.scales.x.min)"
     before, box = page.locator(".lane .plot").evaluate_all(spans), page.locator(".u-over").first.bounding_box()
@@ -117,6 +118,10 @@ def test_dragging_zooms_every_lane(page, server, show):
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20, steps=3)
     page.mouse.up()
     assert page.locator(".lane .plot").evaluate_all(spans) == pytest.approx([it / 4 for it in before], rel=0.02)
+    page.clock.fast_forward(20_000)
+    page.get_by_role("button", name="Updates are paused").click()
+    expect(page.get_by_role("button", name="Updates are paused")).to_be_hidden()
+    assert drawn(page).locator(".lane .plot").evaluate_all(spans) == before
 
 
 def test_held_incidents_are_a_click_away(page, server, show):

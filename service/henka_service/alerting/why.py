@@ -179,8 +179,7 @@ def _last_rule(config: Config, series: Series, key: str) -> str:
 def _answer(series: Series, verdicts: list[Verdict], problems: Sequence[str] = ()) -> Explanation:
     furthest = max(verdicts, key=lambda verdict: get_args(Reason).index(verdict.reason))
     routes = [verdict for verdict in verdicts if verdict.route]
-    fields = msgspec.structs.asdict(furthest) | {
-        "detail": "; ".join([furthest.detail, *problems]),
-        "problems": list(problems),
-    }
-    return Explanation(**fields, stream=series.id, name=series.name, labels=dict(series.labels), routes=routes)
+    fields = msgspec.structs.asdict(msgspec.structs.replace(furthest, detail="; ".join([furthest.detail, *problems])))
+    return Explanation(
+        **fields, stream=series.id, name=series.name, labels=dict(series.labels), routes=routes, problems=list(problems)
+    )

@@ -47,7 +47,7 @@ class Traces:
         scores, bounds = batch.scores, np.concatenate(([0], np.cumsum(batch.counts)))
         rows = np.column_stack((scores.score, scores.detectors, *(getattr(scores, part) for part in BAND)))
         for point, alert in scores.changes:
-            stream = batch.streams[bounds.searchsorted(point, side="right") - 1]
+            stream = batch.streams[int(bounds.searchsorted(point, side="right")) - 1]
             self._gathering[id(stream)].alerts[alert.fired_at] = alert
         for stream, own in zip(batch.streams, np.split(rows, bounds[1:-1]), strict=True):
             gathered = self._gathering[id(stream)]
@@ -72,9 +72,8 @@ class Traces:
     def _trace(self, stream: Stream, rows: Floats, alerts: list[Alert], detectors: Sequence[str]) -> dict[str, Any]:
         drawn, first = _variables_to_draw(stream.variables, alerts), 1 + len(detectors)
         width, values = stream.values.shape[1], [first + at for at in drawn.values()]
-        if not (is_scored := ~np.isnan(rows[:, values]).all(axis=1)).any():
-            is_scored[:] = True
-        times, rows = stream.times[is_scored], rows[is_scored]
+        has_value = ~np.isnan(rows[:, values]).all(axis=1)  # With a `step`, most points have none.
+        times, rows = (stream.times[has_value], rows[has_value]) if has_value.any() else (stream.times[:1], rows[:1])
         buckets = int(np.clip(_BUCKETS // (self._shares * len(drawn)), *_BUCKETS_A_STREAM))
         extremes = _extremes([rows[:, 0], *(sign * rows[:, at] for at in values for sign in (1, -1))], buckets)
         surroundings = _surroundings(times, alerts[: max(_DETAILED_ALERTS // (self._shares * len(drawn)), 10)])

@@ -18,18 +18,30 @@ export const token = {
 
 /** A query string of those parameters that have a value. */
 export function query(parameters) {
-  const text = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null && value !== "")).toString();
+  const text = new URLSearchParams(
+    Object.entries(parameters).filter(([, value]) => value != null && value !== ""),
+  ).toString();
   return text && `?${text}`;
 }
 
 /** A template tag: an id from a link stays one part of the path. */
-export const path = (parts, ...ids) => String.raw({ raw: parts }, ...ids.map((id) => encodeURIComponent(id).replace(/^\.+$/, "-")));
+export const path = (parts, ...ids) =>
+  String.raw({ raw: parts }, ...ids.map((id) => encodeURIComponent(id).replace(/^\.+$/, "-")));
 
 export const get = (route, parameters = {}) => call("GET", route + query(parameters));
 
 export async function call(method, route, body) {
-  const headers = { ...(token.get() && { Authorization: `Bearer ${token.get()}` }), ...(body && { "Content-Type": "application/json" }) };
-  const request = fetch(route, { method, headers, body: body && JSON.stringify(body), cache: "no-store", signal: AbortSignal.timeout(PATIENCE) });
+  const headers = {
+    ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
+  const request = fetch(route, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal: AbortSignal.timeout(PATIENCE),
+  });
   const response = await request.catch(() => {
     throw new ApiError(0, "the server does not answer");
   });

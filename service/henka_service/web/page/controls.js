@@ -30,7 +30,8 @@ export const field = (title, ...content) => h("label.field", h("span", title), c
 
 /** A form in a dialog. `submit(values)` returns what to say; if it fails, the dialog stays and shows why. */
 export function ask(title, content, verb, submit) {
-  const problem = h("p.problem", { role: "alert" }), confirm = h("button.primary", verb);
+  const problem = h("p.problem", { role: "alert" });
+  const confirm = h("button.primary", verb);
   async function onsubmit(event) {
     event.preventDefault();
     confirm.disabled = true;
@@ -44,13 +45,21 @@ export function ask(title, content, verb, submit) {
     }
   }
   const buttons = h("div.toolbar", h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), confirm);
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons),
+  );
   document.body.append(dialog);
   dialog.showModal();
 }
 
 /** Triples of a text, an address and whether it is the present one. */
-export const tabs = (choices) => h("div.tabs", choices.map(([text, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "page" }, text)));
+export const tabs = (choices) =>
+  h(
+    "div.tabs",
+    choices.map(([text, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "page" }, text)),
+  );
 
 export function search(parameters) {
   const onsubmit = (event) => {
@@ -58,15 +67,30 @@ export function search(parameters) {
     go(link({ ...parameters, cursor: null, match: event.target.elements.match.value.trim() }));
   };
   const placeholder = 'Filter by part of a name, by host=a, or by a selector such as cpu{host=~"db.*"}';
-  const attributes = { type: "search", name: "match", value: parameters.match, placeholder, "aria-label": "Filter", "aria-keyshortcuts": "/" };
-  return h("form.search", { role: "search", onsubmit }, h("input", { ...attributes, autocomplete: "off", autocapitalize: "off", spellcheck: "false" }));
+  const attributes = {
+    type: "search",
+    name: "match",
+    value: parameters.match,
+    placeholder,
+    "aria-label": "Filter",
+    "aria-keyshortcuts": "/",
+  };
+  return h(
+    "form.search",
+    { role: "search", onsubmit },
+    h("input", { ...attributes, autocomplete: "off", autocapitalize: "off", spellcheck: "false" }),
+  );
 }
 
 /** What was typed into the search, as a selector. */
 export function matching(text) {
   if (!text || /[{}]/.test(text)) return text;
   if (/["~!]/.test(text)) return `{${text}}`;
-  if (text.includes("=")) return selector(null, Object.fromEntries([...text.matchAll(/([^\s,=]+)\s*=\s*([^\s,]*)/g)].map((pair) => pair.slice(1))));
+  if (text.includes("="))
+    return selector(
+      null,
+      Object.fromEntries([...text.matchAll(/([^\s,=]+)\s*=\s*([^\s,]*)/g)].map((pair) => pair.slice(1))),
+    );
   return `{__name__=~${JSON.stringify(`(?i).*${text.replace(/[\\.*+?()|[\]^$]/g, "\\$&")}.*`)}}`;
 }
 
@@ -81,8 +105,8 @@ export const pager = (parameters, next, onward) =>
 export function snippet(text) {
   const shown = h("pre", text);
   async function onclick() {
-    getSelection().selectAllChildren(shown);
-    await navigator.clipboard?.writeText(text);
+    if (navigator.clipboard) await navigator.clipboard.writeText(text);
+    else getSelection().selectAllChildren(shown);
     say(navigator.clipboard ? "Copied." : "Selected, ready to copy.");
   }
   return h("div.snippet", shown, h("button.small", { onclick }, "Copy"));

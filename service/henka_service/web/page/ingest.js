@@ -21,7 +21,12 @@ export async function ingestView() {
   ];
   const content = [
     heading("Ingest", note(`This server, since it started at ${moment(seconds(since), minute)}`)),
-    card(null, facts(figures, "row.large"), left.length > 0 && note(`Skipped: ${left.map(([reason, amount]) => `${whole(amount)} ${words(reason)}`).join(", ")}.`)),
+    card(
+      null,
+      facts(figures, "row.large"),
+      left.length > 0 &&
+        note(`Skipped: ${left.map(([reason, amount]) => `${whole(amount)} ${words(reason)}`).join(", ")}.`),
+    ),
     !points.length && !requests.length && card(null, empty("Nothing was refused.")),
     points.length > 0 && card("Refused points, by reason", tallies(points, "Reason", "Points")),
     names.length > 0 && card("Where they came from", sources(names)),

@@ -10,10 +10,20 @@ const JSON_TYPE = "application/json";
 
 export async function referenceView() {
   const { info, paths, components } = await get("openapi.json");
-  const routes = Object.entries(paths).flatMap(([route, methods]) => Object.entries(methods).map(([method, it]) => ({ ...it, route, method: method.toUpperCase() })));
-  const section = (tag) => card(tag[0].toUpperCase() + tag.slice(1), routes.filter((it) => tagOf(it) === tag).map((it) => operation(it, components.schemas)));
+  const routes = Object.entries(paths).flatMap(([route, methods]) =>
+    Object.entries(methods).map(([method, it]) => ({ ...it, route, method: method.toUpperCase() })),
+  );
+  const section = (tag) =>
+    card(
+      tag[0].toUpperCase() + tag.slice(1),
+      routes.filter((it) => tagOf(it) === tag).map((it) => operation(it, components.schemas)),
+    );
   const content = [
-    h("div.lead", heading("API", note(`Version ${info.version} · `, h("a", { href: "openapi.json" }, "openapi.json"))), h("p", info.summary)),
+    h(
+      "div.lead",
+      heading("API", note(`Version ${info.version} · `, h("a", { href: "openapi.json" }, "openapi.json"))),
+      h("p", info.summary),
+    ),
     [...new Set(routes.map(tagOf))].map(section),
   ];
   return { title: "API", content, refresh: Infinity };
@@ -22,26 +32,49 @@ export async function referenceView() {
 const tagOf = (route) => route.tags?.[0] ?? "other";
 
 function operation({ route, method, summary, description, parameters = [], requestBody, responses }, schemas) {
-  const bodies = Object.entries(requestBody?.content ?? {}), json = requestBody?.content[JSON_TYPE];
-  const needed = parameters.filter((it) => it.in === "query" && it.required).map((it) => `${it.name}=${encodeURIComponent(it.schema.examples?.[0] ?? "")}`);
-  const address = route.replace(/\{(\w+)\}/g, (_, name) => name.toUpperCase()) + (needed.length ? `?${needed.join("&")}` : "");
+  const bodies = Object.entries(requestBody?.content ?? {});
+  const json = requestBody?.content[JSON_TYPE];
+  const needed = parameters
+    .filter((it) => it.in === "query" && it.required)
+    .map((it) => `${it.name}=${encodeURIComponent(it.schema.examples?.[0] ?? "")}`);
+  const address =
+    route.replace(/\{(\w+)\}/g, (_, name) => name.toUpperCase()) + (needed.length ? `?${needed.join("&")}` : "");
   const examples = requestBody ? Object.values(json?.examples ?? {}).map((it) => it.value) : [null];
   const columns = [
     ["Parameter", (it) => h("code", it.name), "tight"],
-    ["Takes", (it) => [typeOf(it.schema, schemas), it.required ? ", required" : it.schema.default != null && `; ${it.schema.default} by default`]],
+    [
+      "Takes",
+      (it) => [
+        typeOf(it.schema, schemas),
+        it.required ? ", required" : it.schema.default != null && `; ${it.schema.default} by default`,
+      ],
+    ],
     ["", (it) => prose(it.description)],
   ];
-  const [successes, errors] = [true, false].map((wanted) => Object.entries(responses).filter(([status]) => status < 300 === wanted));
+  const [successes, errors] = [true, false].map((wanted) =>
+    Object.entries(responses).filter(([status]) => status < 300 === wanted),
+  );
   return h(
     "details.route",
-    h("summary", h("code.method", method), h("code", route), h("span.note.wide", prose(description?.split(/(?<=\.)\s/)[0] ?? summary))),
+    h(
+      "summary",
+      h("code.method", method),
+      h("code", route),
+      h("span.note.wide", prose(description?.split(/(?<=\.)\s/)[0] ?? summary)),
+    ),
     h(
       "div.stack",
       h("p", prose(description)),
       parameters.length > 0 && table(columns, parameters),
-      bodies.length > 0 && [h("h3", `Body: ${bodies.map(([type]) => type).join(" or ")}`), json && fields(json.schema, schemas)],
+      bodies.length > 0 && [
+        h("h3", `Body: ${bodies.map(([type]) => type).join(" or ")}`),
+        json && fields(json.schema, schemas),
+      ],
       examples.map((body) => snippet(curl(method, address, body))),
-      successes.map(([status, { content }]) => [h("h3", `Answer: ${status}`), fields(content?.[JSON_TYPE]?.schema ?? {}, schemas)]),
+      successes.map(([status, { content }]) => [
+        h("h3", `Answer: ${status}`),
+        fields(content?.[JSON_TYPE]?.schema ?? {}, schemas),
+      ]),
       errors.length > 0 && note(`Errors: ${errors.map(([status]) => status).join(", ")}.`),
     ),
   );
@@ -50,18 +83,23 @@ function operation({ route, method, summary, description, parameters = [], reque
 const resolved = (schema, schemas) => (schema.$ref ? schemas[schema.$ref.split("/").at(-1)] : schema);
 
 function typeOf(given, schemas) {
-  const schema = resolved(given, schemas), choices = schema.anyOf ?? schema.oneOf;
+  const schema = resolved(given, schemas);
+  const choices = schema.anyOf ?? schema.oneOf;
   if (choices) return choices.map((it) => typeOf(it, schemas)).join(" or ");
   if (schema.enum) return schema.enum.map((it) => JSON.stringify(it)).join(" or ");
   if (schema.items) return `list of ${typeOf(schema.items, schemas)}`;
   if (schema.properties) return schema.title ?? "object";
-  if (schema.additionalProperties?.constructor === Object) return `map of ${typeOf(schema.additionalProperties, schemas)}`;
-  return schema.maximum == null ? (schema.type ?? "anything") : `${schema.type} from ${schema.minimum} to ${schema.maximum}`;
+  if (schema.additionalProperties?.constructor === Object)
+    return `map of ${typeOf(schema.additionalProperties, schemas)}`;
+  return schema.maximum == null
+    ? (schema.type ?? "anything")
+    : `${schema.type} from ${schema.minimum} to ${schema.maximum}`;
 }
 
 /** The object that a schema holds, in a list or as a choice, if any. */
 function objectIn(given, schemas) {
-  const schema = resolved(given, schemas), inner = schema.anyOf ?? schema.oneOf ?? (schema.items ? [schema.items] : []);
+  const schema = resolved(given, schemas);
+  const inner = schema.anyOf ?? schema.oneOf ?? (schema.items ? [schema.items] : []);
   return schema.properties ? schema : inner.map((it) => objectIn(it, schemas)).find(Boolean);
 }
 
@@ -69,8 +107,21 @@ function objectIn(given, schemas) {
 function fields(schema, schemas) {
   const object = objectIn(schema, schemas);
   const item = ([name, own]) => {
-    const text = [h("code", name), " ", h("small", typeOf(own, schemas))], inner = h("div");
-    return h("li", objectIn(own, schemas) ? h("details", { ontoggle: () => replace(inner, fields(own, schemas)) }, h("summary", text), inner) : text);
+    const text = [h("code", name), " ", h("small", typeOf(own, schemas))];
+    const inner = h("div");
+    return h(
+      "li",
+      objectIn(own, schemas)
+        ? h("details", { ontoggle: () => replace(inner, fields(own, schemas)) }, h("summary", text), inner)
+        : text,
+    );
   };
-  return object && h("ul.schema", object.description && h("li.note", prose(object.description)), Object.entries(object.properties).map(item));
+  return (
+    object &&
+    h(
+      "ul.schema",
+      object.description && h("li.note", prose(object.description)),
+      Object.entries(object.properties).map(item),
+    )
+  );
 }

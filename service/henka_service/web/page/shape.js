@@ -10,7 +10,9 @@ const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 export function shapeCard({ shape, variables, settings }) {
   if (!shape) return null;
-  const { timezone } = settings, charts = h("div.halves"), now = hourOfWeek(timezone);
+  const { timezone } = settings;
+  const charts = h("div.halves");
+  const now = hourOfWeek(timezone);
   const draw = (variable) => {
     const column = (slots) => slots.map((slot) => (variable == null ? slot : slot?.[variable]) ?? null);
     replace(
@@ -24,13 +26,30 @@ export function shapeCard({ shape, variables, settings }) {
     draw(variables[target.selectedIndex]);
   };
   draw(variables[0]);
-  const choice = variables.length > 0 && h("select", { onchange, "aria-label": "Variable" }, variables.map((name) => h("option", name)));
-  return card("What it has learned", choice, charts, note(`Hours are in ${timezone}, the stream's zone. A dashed line marks now.`));
+  const choice =
+    variables.length > 0 &&
+    h(
+      "select",
+      { onchange, "aria-label": "Variable" },
+      variables.map((name) => h("option", name)),
+    );
+  return card(
+    "What it has learned",
+    choice,
+    charts,
+    note(`Hours are in ${timezone}, the stream's zone. A dashed line marks now.`),
+  );
 }
 
 function season(title, values, hours, now, tickEvery, label) {
-  const [low, high] = extent(values), seen = values.filter((value) => value != null).length / values.length;
-  if (seen < ENOUGH) return h("div", h("h3.note", title), h("div.empty", bar(seen, "quiet"), note(`Still learning: ${percent(seen)} seen.`)));
+  const [low, high] = extent(values);
+  const seen = values.filter((value) => value != null).length / values.length;
+  if (seen < ENOUGH)
+    return h(
+      "div",
+      h("h3.note", title),
+      h("div.empty", bar(seen, "quiet"), note(`Still learning: ${percent(seen)} seen.`)),
+    );
   const ticks = Array.from({ length: hours / tickEvery + 1 }, (_, at) => at * tickEvery);
   const gutter = 14 + 6.5 * Math.max(4, number(high, digitsFor(high, (high - low) / 20)).length);
   const options = {
@@ -47,7 +66,13 @@ function season(title, values, hours, now, tickEvery, label) {
 }
 
 function hourOfWeek(timeZone) {
-  const format = new Intl.DateTimeFormat("en", { timeZone, weekday: "short", hour: "numeric", minute: "numeric", hourCycle: "h23" });
+  const format = new Intl.DateTimeFormat("en", {
+    timeZone,
+    weekday: "short",
+    hour: "numeric",
+    minute: "numeric",
+    hourCycle: "h23",
+  });
   const parts = Object.fromEntries(format.formatToParts().map(({ type, value }) => [type, value]));
   return 24 * WEEKDAYS.indexOf(parts.weekday) + Number(parts.hour) + parts.minute / 60;
 }

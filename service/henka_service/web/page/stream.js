@@ -15,9 +15,12 @@ import { traceOf } from "./trace.js";
 import { whyCard } from "./why.js";
 
 export async function streamView(parameters) {
-  const stream = await get(path`v1/streams/${parameters.stream}`).catch((error) => (error.status === 409 ? error : Promise.reject(error)));
+  const stream = await get(path`v1/streams/${parameters.stream}`).catch((error) =>
+    error.status === 409 ? error : Promise.reject(error),
+  );
   if (stream instanceof Error) return damaged(parameters.stream, stream);
-  const { alert, refusal } = stream, trace = traceOf(stream.name, stream.recent);
+  const { alert, refusal } = stream;
+  const trace = traceOf(stream.name, stream.recent);
   const figures = [
     ["Score", score(stream.score)],
     ["Last point", stream.time ? ago(seconds(stream.time)) : "none"],
@@ -26,41 +29,81 @@ export async function streamView(parameters) {
   ];
   const charted = stream.recent.filter((point) => point.detectors).map((point) => seconds(point.time));
   const focus = charted.length > 1 && !stream.settings?.step ? [charted[0], charted.at(-1)] : undefined;
-  const chart = trace ? withVariables(trace, { focus, episodes: alert ? [episode(alert)] : [], rare: alert?.detectors }) : empty("There are no points to draw yet.");
+  const chart = trace
+    ? withVariables(trace, { focus, episodes: alert ? [episode(alert)] : [], rare: alert?.detectors })
+    : empty("There are no points to draw yet.");
   const content = [
-    h("div.lead", h("div.crumbs", stateBadge(stream) || badge("Scoring", "good"), badge(stream.type ?? "held")), heading(stream.name), labels(stream.labels, labelLink)),
-    h("div.toolbar", muteButton(stream), alert && alert.kind !== "silence" && acceptButton(stream.id), resetButton(stream.id)),
+    h(
+      "div.lead",
+      h("div.crumbs", stateBadge(stream) || badge("Scoring", "good"), badge(stream.type ?? "held")),
+      heading(stream.name),
+      labels(stream.labels, labelLink),
+    ),
+    h(
+      "div.toolbar",
+      muteButton(stream),
+      alert && alert.kind !== "silence" && acceptButton(stream.id),
+      resetButton(stream.id),
+    ),
     alert && h("p.banner.bad", h("a", { href: alertLink(alert) }, alert.summary)),
     stream.mutes.map(mutedBanner),
-    refusal && h("p.banner.warn", h("b", `A point was refused ${ago(seconds(refusal.at))}. `), prose(sentence(refusal.detail))),
+    refusal &&
+      h("p.banner.warn", h("b", `A point was refused ${ago(seconds(refusal.at))}. `), prose(sentence(refusal.detail))),
     h(
       "div.columns",
       h("div.stack", card(null, facts(figures, "row"), chart), shapeCard(stream)),
-      h("div.stack", stream.points_needed > 0 && warmUp(stream), whyCard(stream, parameters), rules(stream), card("Alerts", later(pastAlerts(stream)))),
+      h(
+        "div.stack",
+        stream.points_needed > 0 && warmUp(stream),
+        whyCard(stream, parameters),
+        rules(stream),
+        card("Alerts", later(pastAlerts(stream))),
+      ),
     ),
   ];
   return { title: stream.name, content };
 }
 
 function damaged(id, error) {
-  const content = [heading("A damaged stream"), card(null, empty(sentence(error.message)), h("div.toolbar.pager", resetButton(id)))];
+  const content = [
+    heading("A damaged stream"),
+    card(null, empty(sentence(error.message)), h("div.toolbar.pager", resetButton(id))),
+  ];
   return { title: "A damaged stream", content };
 }
 
 function warmUp({ points, points_needed: needed, cadence }) {
   const wait = cadence ? `, about ${duration(needed * cadence)}` : "";
-  return card("Warming up", bar(points / (points + needed), "warn"), h("p", `${count(needed, "more point")} before its first score${wait}.`), note(h("code", "henka backfill"), " warms a stream from its history."));
+  return card(
+    "Warming up",
+    bar(points / (points + needed), "warn"),
+    h("p", `${count(needed, "more point")} before its first score${wait}.`),
+    note(h("code", "henka backfill"), " warms a stream from its history."),
+  );
 }
 
 function rules({ rules: matching, settings }) {
   const spelled = (value) => h("code", typeof value === "string" ? value : JSON.stringify(value));
-  const isSet = ([, value]) => value && Object.keys(Object(value)).length + (typeof value !== "object") > 0;
+  const isSet = ([, value]) => value && (typeof value !== "object" || Object.keys(value).length > 0);
   const pairs = (values) => facts(values.map(([key, value]) => [key, spelled(value)]));
-  const inForce = Object.entries(settings ?? {}).filter(isSet).filter(([key]) => key !== "type" && (key !== "aggregate" || settings.step));
+  const inForce = Object.entries(settings ?? {})
+    .filter(isSet)
+    .filter(([key]) => key !== "type" && (key !== "aggregate" || settings.step));
   return card(
     "Rules that apply",
     !matching.length && note("None matches, so it has the defaults."),
-    matching.map((rule) => h("pre", `rules[${rule.position}]: ${rule.match}`, Object.entries(rule.sets).map(([key, value]) => ["\n  ", key, ": ", spelled(value)]))),
+    matching.map((rule) =>
+      h(
+        "pre",
+        `rules[${rule.position}]: ${rule.match}`,
+        Object.entries(rule.sets).map(([key, value]) => [
+          "\n  ",
+          key,
+          ": ",
+          spelled(key === "missing_after" ? duration(value / 1000) : value),
+        ]),
+      ),
+    ),
     matching.length > 0 && h("h3", "Together, with the defaults"),
     pairs(inForce),
   );

@@ -13,19 +13,37 @@ export function whyCard(stream, { time }) {
     const typed = event.target.elements.time.value;
     go(link({ stream: stream.id, time: typed && new Date(typed).toISOString() }), { inPlace: true });
   }
-  const input = h("input", { type: "datetime-local", name: "time", value: asTyped(time), "aria-label": "The time to ask about" });
+  const input = h("input", {
+    type: "datetime-local",
+    name: "time",
+    value: asTyped(time),
+    "aria-label": "The time to ask about",
+  });
   return card(
     "Why didn't it fire?",
     later(get(path`v1/streams/${stream.id}/why`, { time }).then(answer)),
     h("form.toolbar.ask", { onsubmit }, input, h("button", "Ask")),
-    note(time ? "About the hour up to this time." : "About the hour up to its last point, or up to a time that you give."),
+    note(
+      time ? "About the hour up to this time." : "About the hour up to its last point, or up to a time that you give.",
+    ),
   );
 }
 
 function answer({ reason, detail, alert, incident }) {
-  const tone = ["notified", "grouped"].includes(reason) ? "good" : ["refused", "delivery_failed"].includes(reason) ? "bad" : "";
+  const tone = ["notified", "grouped"].includes(reason)
+    ? "good"
+    : ["refused", "delivery_failed"].includes(reason)
+      ? "bad"
+      : "";
   const text = sentence(incident ? detail.replace(`incident ${incident}`, "an incident") : detail);
-  return h("p", badge(words(reason), tone), " ", prose(text), " ", alert && h("a", { href: link({ incident, alert }) }, "See the alert"));
+  return h(
+    "p",
+    badge(words(reason), tone),
+    " ",
+    prose(text),
+    " ",
+    alert && h("a", { href: link({ incident, alert }) }, "See the alert"),
+  );
 }
 
 /** Local time, as the input spells it. */

@@ -10,7 +10,8 @@ export const report = embedded("data");
 
 /** The element for the report's content. */
 export function frame(command) {
-  const main = h("main"), written = seconds(report.written);
+  const main = h("main");
+  const written = seconds(report.written);
   document.body.append(
     h("header.top", h("div", h("span.brand", logo(), "henka"), h("span.note", `${command} report`))),
     main,

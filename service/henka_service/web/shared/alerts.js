@@ -23,11 +23,17 @@ export function glyph({ kind, direction, status }) {
   return h(`span.glyph.${status}`, { role: "img", "aria-label": `${status} ${kind}`, title: kind }, picture);
 }
 
-export const statusBadge = ({ status }) => badge(status === "firing" ? "Firing" : "Resolved", status === "firing" ? "bad" : "");
+export const statusBadge = ({ status }) =>
+  badge(status === "firing" ? "Firing" : "Resolved", status === "firing" ? "bad" : "");
 
 /** An alert or an incident as one line of a list: a picture, a linked sentence, details, and a column at the right. */
 export const entry = ({ picture, href, text, details, aside, isCurrent }) =>
-  h("li.entry", picture, h("div.body", h("a.cover", { href, "aria-current": isCurrent && "true" }, text), h("div.details", details)), h("div.aside", aside));
+  h(
+    "li.entry",
+    picture,
+    h("div.body", h("a.cover", { href, "aria-current": isCurrent && "true" }, text), h("div.details", details)),
+    h("div.aside", aside),
+  );
 
 export function alertList(alerts, hrefOf, current) {
   const line = (alert) =>
@@ -56,7 +62,18 @@ export function alertFacts(alert) {
 }
 
 export const blame = (variables) =>
-  table([["Variable", (it) => it.name, "name"], ["Share of the alert", (it) => bar(it.share), "half"], ["", (it) => percent(it.share), "right"]], variables);
+  table(
+    [
+      ["Variable", (it) => it.name, "name"],
+      ["Share of the alert", (it) => bar(it.share), "half"],
+      ["", (it) => percent(it.share), "right"],
+    ],
+    variables,
+  );
 
 /** An alert's times as a chart takes them. */
-export const episode = (alert) => ({ onset: seconds(alert.onset), fired: seconds(alert.fired_at), resolved: seconds(alert.resolved_at) });
+export const episode = (alert) => ({
+  onset: seconds(alert.onset),
+  fired: seconds(alert.fired_at),
+  resolved: seconds(alert.resolved_at),
+});

@@ -27,4 +27,5 @@ function fill(element, classes, content) {
   return replace(element, content);
 }
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");

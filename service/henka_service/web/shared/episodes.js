@@ -29,23 +29,37 @@ export function mark(chart, episodes) {
 
 /** Above the chart: a pointer at each firing and, if there is only one, words. */
 export function annotate(chart, episodes) {
-  const { ctx, bbox } = chart, ratio = uPlot.pxRatio, shown = inView(chart, episodes);
+  const { ctx, bbox } = chart;
+  const ratio = uPlot.pxRatio;
+  const shown = inView(chart, episodes);
   const across = (time) => chart.valToPos(time, "x", true);
   const isVisible = (time) => time != null && time >= chart.scales.x.min && time <= chart.scales.x.max;
   ctx.save();
   ctx.fillStyle = colour("bad")();
   for (const { fired } of shown.filter((it) => isVisible(it.fired))) {
     ctx.beginPath();
-    for (const [x, y] of [[-4, -6], [4, -6], [0, 0]]) ctx.lineTo(across(fired) + x * ratio, bbox.top + y * ratio);
+    for (const [x, y] of [
+      [-4, -6],
+      [4, -6],
+      [0, 0],
+    ])
+      ctx.lineTo(across(fired) + x * ratio, bbox.top + y * ratio);
     ctx.fill();
   }
   if (shown.length === 1) {
-    const { onset, fired, resolved } = shown[0], taken = [];
+    const { onset, fired, resolved } = shown[0];
+    const taken = [];
     Object.assign(ctx, { font: font(ratio), textAlign: "left", textBaseline: "bottom" });
     const write = (text, time, name, sides) => {
-      const width = ctx.measureText(text).width, gap = 7 * ratio;
-      const fits = (left) => left >= 0 && left + width <= ctx.canvas.width && taken.every(([a, b]) => left > b + gap || left + width < a - gap);
-      const left = sides.map((side) => across(time) + (side > 0 ? gap : side < 0 ? -gap - width : -width / 2)).find(fits);
+      const width = ctx.measureText(text).width;
+      const gap = 7 * ratio;
+      const fits = (left) =>
+        left >= 0 &&
+        left + width <= ctx.canvas.width &&
+        taken.every(([a, b]) => left > b + gap || left + width < a - gap);
+      const left = sides
+        .map((side) => across(time) + (side > 0 ? gap : side < 0 ? -gap - width : -width / 2))
+        .find(fits);
       if (!isVisible(time) || left == null) return;
       taken.push([left, left + width]);
       ctx.fillStyle = colour(name)();

@@ -11,7 +11,8 @@ const VARIABLES_DRAWN = 4;
 
 /** The alert's variables come first. `focus` is the span to show first. */
 export function alertTimeline(alert, trace, focus, others = []) {
-  const marked = episode(alert), order = alert.variables.map((it) => it.name);
+  const marked = episode(alert);
+  const order = alert.variables.map((it) => it.name);
   const rank = ({ name }) => (order.includes(name) ? order.indexOf(name) : order.length);
   const variables = trace.variables.toSorted((a, b) => rank(a) - rank(b));
   if (variables.length === 1 && ["shift", "drift"].includes(alert.kind) && alert.before != null) {
@@ -35,7 +36,8 @@ export const culprits = (alert, trace) => [
 function relation(alert, { times, variables }) {
   const pair = alert.variables.slice(0, 2).map(({ name }) => variables.find((it) => it.name === name));
   if (pair.length < 2 || pair.includes(undefined)) return null;
-  const { onset, resolved } = episode(alert), [across, up] = pair.map((it) => it.value);
+  const { onset, resolved } = episode(alert);
+  const [across, up] = pair.map((it) => it.value);
   const known = [...times.keys()].filter((at) => across[at] != null && up[at] != null);
   const before = known.filter((at) => times[at] < onset).slice(-150);
   const since = known.filter((at) => times[at] >= onset && times[at] <= (resolved ?? Infinity)).slice(0, 150);
@@ -46,9 +48,17 @@ function relation(alert, { times, variables }) {
   const dot = (tone) => (at) => svg(`circle.${tone}`, { cx: 8 + 284 * x(at), cy: 172 - 164 * y(at), r: 2.5 });
   return card(
     "The relation that changed",
-    legend([["dot.before", `before: correlation ${fixed(alert.before)}`], ["dot.after", `since: ${fixed(alert.after)}`]]),
+    legend([
+      ["dot.before", `before: correlation ${fixed(alert.before)}`],
+      ["dot.after", `since: ${fixed(alert.after)}`],
+    ]),
     h("p.note", "↑ ", h("bdi", pair[1].name)),
-    svg("svg.scatter", { viewBox: "0 0 300 180", role: "img", "aria-label": `${pair[1].name} against ${pair[0].name}` }, before.map(dot("before")), since.map(dot("after"))),
+    svg(
+      "svg.scatter",
+      { viewBox: "0 0 300 180", role: "img", "aria-label": `${pair[1].name} against ${pair[0].name}` },
+      before.map(dot("before")),
+      since.map(dot("after")),
+    ),
     h("p.note.right", h("bdi", pair[0].name), " →"),
   );
 }

@@ -11,15 +11,19 @@ const dots = (name) => ({
   show: false,
   size: 4,
   fill: colour(name),
-  filter: ({ data }, series) => data[series].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : [])),
+  filter: ({ data }, series) =>
+    data[series].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : [])),
 });
 
 /** `reference` is a level to draw from a time on. */
 export function valueLane({ title, value, expected, lower, upper, reference }, height) {
-  const [low, high] = extent(value, lower, upper), digits = digitsFor(Math.max(-low, high), (high - low) / 100);
-  const band = (at) => `expected ${number(expected[at], digits)} (${number(lower[at], digits)} to ${number(upper[at], digits)})`;
+  const [low, high] = extent(value, lower, upper);
+  const digits = digitsFor(Math.max(-low, high), (high - low) / 100);
+  const band = (at) =>
+    `expected ${number(expected[at], digits)} (${number(lower[at], digits)} to ${number(upper[at], digits)})`;
   const range = (_, least, most) => {
-    const [from, to] = extent([least, most, reference?.y]), margin = 0.08 * (to - from) || Math.abs(to) / 10 || 1;
+    const [from, to] = extent([least, most, reference?.y]);
+    const margin = 0.08 * (to - from) || Math.abs(to) / 10 || 1;
     return from > to ? [0, 1] : [from >= 0 ? Math.max(from - margin, 0) : from - margin, to + margin];
   };
   return {
@@ -27,7 +31,12 @@ export function valueLane({ title, value, expected, lower, upper, reference }, h
     height,
     isValue: true,
     columns: [upper, lower, expected, value],
-    series: [line("band", { width: 0 }), line("band", { width: 0 }), line("expected", { width: 1 }), line("accent", { width: value.length > 2000 ? 1 : 1.5, points: dots("accent") })],
+    series: [
+      line("band", { width: 0 }),
+      line("band", { width: 0 }),
+      line("expected", { width: 1 }),
+      line("accent", { width: value.length > 2000 ? 1 : 1.5, points: dots("accent") }),
+    ],
     bands: [{ series: [1, 2], fill: colour("band") }],
     range,
     ticks: { space: 32 },
@@ -60,10 +69,18 @@ export function scoreLane(title, scores, { isMain, isRare, unkept = [] }) {
 /** Words low in the middle of a span of time, if they fit. */
 function caption(chart, span, text) {
   const { ctx, bbox } = chart;
-  const [left, right] = span.map((time) => Math.min(Math.max(chart.valToPos(time, "x", true), bbox.left), bbox.left + bbox.width));
+  const [left, right] = span.map((time) =>
+    Math.min(Math.max(chart.valToPos(time, "x", true), bbox.left), bbox.left + bbox.width),
+  );
   ctx.save();
-  Object.assign(ctx, { font: font(uPlot.pxRatio), fillStyle: colour("muted")(), textAlign: "center", textBaseline: "bottom" });
-  if (ctx.measureText(text).width < 0.95 * (right - left)) ctx.fillText(text, (left + right) / 2, bbox.top + bbox.height - 3 * uPlot.pxRatio);
+  Object.assign(ctx, {
+    font: font(uPlot.pxRatio),
+    fillStyle: colour("muted")(),
+    textAlign: "center",
+    textBaseline: "bottom",
+  });
+  if (ctx.measureText(text).width < 0.95 * (right - left))
+    ctx.fillText(text, (left + right) / 2, bbox.top + bbox.height - 3 * uPlot.pxRatio);
   ctx.restore();
 }
 
@@ -86,9 +103,14 @@ export function laneOptions(lane, { episodes, gutter, isFirst, hasAxis }) {
 function timeAxis(isLabelled) {
   const label = (time, step) => {
     if (step >= 28 * DAY) return date(time);
-    return step >= DAY || new Date(time * 1000).setHours(0, 0, 0, 0) === time * 1000 ? day(time) : step >= 60 ? minute(time) : second(time);
+    return step >= DAY || new Date(time * 1000).setHours(0, 0, 0, 0) === time * 1000
+      ? day(time)
+      : step >= 60
+        ? minute(time)
+        : second(time);
   };
   const fits = (chart, time) => chart.valToPos(time, "x") < chart.bbox.width / uPlot.pxRatio - 14;
-  const values = (chart, ticks, _axis, _space, step) => ticks.map((time) => (isLabelled && fits(chart, time) ? label(time, step) : ""));
+  const values = (chart, ticks, _axis, _space, step) =>
+    ticks.map((time) => (isLabelled && fits(chart, time) ? label(time, step) : ""));
   return axis({ values, space: 84, size: isLabelled ? 26 : 0 });
 }

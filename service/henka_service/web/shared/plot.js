@@ -4,7 +4,9 @@ import { h } from "./dom.js";
 import { digitsFor, number } from "./format.js";
 
 const living = new Set();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => living.forEach((chart) => chart.redraw(false, true)));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+  living.forEach((chart) => chart.redraw(false, true)),
+);
 
 /** A canvas knows no CSS variables, so uPlot is given functions that look them up. */
 export const colour = (name) => () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -45,7 +47,8 @@ export function plot(options, data, description) {
 
 /** A line across the chart, at `{x}` or at `{y}`; `from` and `to` shorten the latter. For a draw hook. */
 export function rule(chart, { x, y, from, to }, name, dash = []) {
-  const { ctx, bbox } = chart, ratio = uPlot.pxRatio;
+  const { ctx, bbox } = chart;
+  const ratio = uPlot.pxRatio;
   const at = (value, scale) => Math.round(chart.valToPos(value, scale, true));
   ctx.save();
   ctx.beginPath();
@@ -67,7 +70,9 @@ export function rule(chart, { x, y, from, to }, name, dash = []) {
 
 /** The lowest and highest of some columns, in which null stands for nothing. */
 export function extent(...columns) {
-  let low = Infinity, high = -Infinity;
-  for (const column of columns) for (const value of column) if (value != null) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  let low = Infinity;
+  let high = -Infinity;
+  for (const column of columns)
+    for (const value of column) if (value != null) [low, high] = [Math.min(low, value), Math.max(high, value)];
   return [low, high];
 }

@@ -16,7 +16,8 @@ let made = 0;
  * detectors to stress.
  */
 export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare = [] } = {}) {
-  const { times, variables } = trace, key = `timeline ${made++}`;
+  const { times, variables } = trace;
+  const key = `timeline ${made++}`;
   const hasNumbers = (column) => column.some((value) => value != null);
   const values = variables.map((it) => valueLane(it, variables.length > 1 ? 104 : 220));
   const detectors = trace.detectors.filter(([, scores]) => hasNumbers(scores));
@@ -27,11 +28,20 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
   ];
   const gutter = 14 + 6.5 * Math.max(4, ...lanes.map((lane) => lane.widest));
   const whole = times.length > 1 ? [times[0], times.at(-1)] : [times[0] - 30, times[0] + 30];
-  const resting = Math.max(times.findLastIndex((time) => time <= restAt), 0);
-  let span = focus ?? whole, current = resting;
+  const resting = Math.max(
+    times.findLastIndex((time) => time <= restAt),
+    0,
+  );
+  let span = focus ?? whole;
+  let current = resting;
 
-  const clock = h("span.clock"), readouts = lanes.map(() => h("span.readout"));
-  const showAll = h("button.small", { onclick: () => zoom(whole), hidden: span[0] <= whole[0] && span[1] >= whole[1] }, "Show all");
+  const clock = h("span.clock");
+  const readouts = lanes.map(() => h("span.readout"));
+  const showAll = h(
+    "button.small",
+    { onclick: () => zoom(whole), hidden: span[0] <= whole[0] && span[1] >= whole[1] },
+    "Show all",
+  );
 
   function read(at) {
     current = at;
@@ -50,10 +60,15 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
   }
 
   function moveTo(index) {
-    const at = Math.min(Math.max(index, 0), times.length - 1), { chart } = boxes[0];
+    const at = Math.min(Math.max(index, 0), times.length - 1);
+    const { chart } = boxes[0];
     const beyond = Math.min(times[at] - span[0], 0) + Math.max(times[at] - span[1], 0);
     if (beyond) zoom(span.map((time) => time + beyond));
-    chart.setCursor({ left: (chart.over.clientWidth * (times[at] - span[0])) / (span[1] - span[0]), top: 1 }, true, true);
+    chart.setCursor(
+      { left: (chart.over.clientWidth * (times[at] - span[0])) / (span[1] - span[0]), top: 1 },
+      true,
+      true,
+    );
     read(at);
   }
 
@@ -61,7 +76,14 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
     const stride = event.shiftKey ? 10 : 1;
     const scale = (factor) => zoom(span.map((time) => times[current] + (time - times[current]) * factor));
     const closer = () => span[1] - span[0] > 2 && scale(0.5);
-    const keys = { ArrowLeft: () => moveTo(current - stride), ArrowRight: () => moveTo(current + stride), "+": closer, "=": closer, "-": () => scale(2), 0: () => zoom(whole) };
+    const keys = {
+      ArrowLeft: () => moveTo(current - stride),
+      ArrowRight: () => moveTo(current + stride),
+      "+": closer,
+      "=": closer,
+      "-": () => scale(2),
+      0: () => zoom(whole),
+    };
     if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     keys[event.key]();
@@ -76,12 +98,24 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
   const boxes = lanes.map((lane, at) => {
     const hasAxis = at === values.length - 1 || at === lanes.length - 1;
     const options = laneOptions(lane, { episodes, gutter, isFirst: at === 0, hasAxis });
-    const cursor = { y: false, points: { show: false }, sync: { key }, drag: { setScale: false }, bind: { dblclick: () => null } };
-    const hooks = { ...options.hooks, setSelect: [onselect], setCursor: at ? [] : [(chart) => read(chart.cursor.idx ?? resting)] };
+    const cursor = {
+      y: false,
+      points: { show: false },
+      sync: { key },
+      drag: { setScale: false },
+      bind: { dblclick: () => null },
+    };
+    const hooks = {
+      ...options.hooks,
+      setSelect: [onselect],
+      setCursor: at ? [] : [(chart) => read(chart.cursor.idx ?? resting)],
+    };
     const scales = { x: { range: () => span }, y: { range: lane.range } };
     return plot({ ...options, cursor, hooks, scales }, [times, ...lane.columns], `${lane.title} over time`);
   });
-  const rows = lanes.map((lane, at) => h(`div.lane.${lane.isSmall ? "small" : ""}`, h("div.title", h("bdi", lane.title), readouts[at]), boxes[at]));
+  const rows = lanes.map((lane, at) =>
+    h(`div.lane.${lane.isSmall ? "small" : ""}`, h("div.title", h("bdi", lane.title), readouts[at]), boxes[at]),
+  );
   const meanings = legend([
     ["accent", "value"],
     variables.some((it) => hasNumbers(it.expected)) && ["band", "expected range"],
@@ -92,7 +126,11 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
   const figure = h(
     "figure.timeline",
     h("div.tools", meanings, h("span.when", showAll, clock)),
-    h("div.lanes", { tabindex: 0, role: "group", "aria-label": `Chart. ${HELP}`, onkeydown, ondblclick: () => zoom(whole) }, rows),
+    h(
+      "div.lanes",
+      { tabindex: 0, role: "group", "aria-label": `Chart. ${HELP}`, onkeydown, ondblclick: () => zoom(whole) },
+      rows,
+    ),
     h("figcaption.note", `Times are in ${ZONE}. `, h("span.wide", HELP)),
   );
   read(resting);
