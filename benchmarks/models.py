@@ -151,7 +151,7 @@ def kernel_races(x: Floats) -> Iterator[Race]:
 def least_time(job: Callable[[], Any], seconds: float) -> tuple[float, Any]:
     """Run the job until `seconds` have been spent. Returns its least time, and what it made."""
     times: list[float] = []
-    while sum(times) < seconds:
+    while sum(times) < seconds or (len(times) < 3 and sum(times) < 1):  # A first run may include imports.
         start = time.process_time()
         result = job()
         times.append(time.process_time() - start)

@@ -29,7 +29,7 @@ class Features:
         self.window: int = options["window"]
         self.power_kind: str = options["power"]
         self.power: Power | None = None
-        self.centre, self.scale = np.zeros(len(self.variables)), np.ones(len(self.variables))
+        self._keep(np.zeros(len(self.variables)), np.ones(len(self.variables)))
         self.derive(np.empty((0, len(self.columns))))  # Refuses a formula that names an unknown column.
 
     def fit(self, rows: Floats, normal: Flags, standardised: bool) -> tuple[Floats, Flags]:
@@ -43,10 +43,10 @@ class Features:
             values = trailing_mean(values, self.window)
         complete = self._complete(values, normal)
         if standardised:
-            self.centre, spread = moments(values, complete & normal)
-            self.scale = 1 / np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(self.centre, abs(self.centre), 1))
-            self.scale = np.minimum(self.scale, LARGEST_VALUE)
-        standardise(values, self.centre, self.scale, features := np.empty(values.shape))
+            centre, spread = moments(values, complete & normal)
+            spread = np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(centre, abs(centre), 1))
+            self._keep(centre, 1 / np.maximum(spread, 1 / LARGEST_VALUE))
+        standardise(values, self._centres, self._scales, features := np.empty(values.shape))
         return features, complete
 
     def derive(self, rows: Floats) -> Floats:
@@ -74,12 +74,16 @@ class Features:
     def restore(self, arrays: Mapping[str, Floats]) -> None:
         powers = Power._fields if self.power_kind != "none" else ()
         check_shapes(arrays, dict.fromkeys(("centre", "scale", *powers), "m"), m=len(self.variables))
-        self.centre, self.scale = arrays["centre"], arrays["scale"]
+        self._keep(arrays["centre"], arrays["scale"])
         self.power = Power(*(arrays[name] for name in powers)) if powers else None
+
+    def _keep(self, centre: Floats, scale: Floats) -> None:
+        self.centre, self.scale = centre, scale
+        self._centres, self._scales = (array[None].repeat(16, axis=0).ravel() for array in (centre, scale))
 
     def _apply(self, function: Callable[[Floats], Floats], values: Floats) -> Floats:
         features = np.empty(values.shape)
-        incomplete = standardise(values, self.centre, self.scale, features)
+        incomplete = standardise(values, self._centres, self._scales, features)
         results = function(features)
         if incomplete:
             results[~complete_rows(values)] = np.nan
@@ -140,13 +144,17 @@ def moments(values: Floats, used: Flags) -> tuple[Floats, Floats]:
 
 
 @subroutine
-def standardise(values: Floats, centre: Floats, scale: Floats, features: Floats) -> bool:
-    """Fill `features`, with 0 for an unusable cell, and return whether there was any."""
-    unusable = 0
-    for i in range(len(values)):
-        for j in range(values.shape[1]):
-            usable = abs(values[i, j]) <= LARGEST_VALUE
-            features[i, j] = min(max((values[i, j] - centre[j]) * scale[j], -FARTHEST), FARTHEST) if usable else 0.0
+def standardise(values: Floats, centres: Floats, scales: Floats, features: Floats) -> bool:
+    """Fill `features`, with 0 for an unusable cell, and return whether there was any.
+
+    `centres` and `scales` are repeated for several rows, since one short row would not fill the vector lanes.
+    """
+    cells, results, unusable = values.reshape(values.size), features.reshape(values.size), 0
+    for start in range(0, len(cells), len(centres)):
+        run, out = cells[start : start + len(centres)], results[start:]
+        for j in range(len(run)):
+            usable = abs(run[j]) <= LARGEST_VALUE
+            out[j] = min(max((run[j] - centres[j]) * scales[j], -FARTHEST), FARTHEST) if usable else 0.0
             unusable += not usable
     return unusable > 0
 

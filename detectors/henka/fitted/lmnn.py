@@ -6,7 +6,7 @@ import numpy as np
 
 from henka.errors import InputError
 from henka.fitted.knn import Knn
-from henka.fitted.method import Method, Training, subsample
+from henka.fitted.method import Method, Training, row_sums, subsample
 from henka.fitted.neighbours import Neighbours, mean_of, reference_rows, tile_order
 from henka.formulas.linear import combine
 from henka.kernel import Floats, kernel
@@ -70,18 +70,13 @@ class Objective:
         normal, anomalous = self.classes
         embedding = flat.reshape(normal.shape[1], -1)
         ours, theirs = normal @ embedding, anomalous @ embedding
-        across = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1) - 2 * ours @ theirs.T
-        loss, slope, pushes = 0.0, np.zeros_like(embedding), []
-        for gaps, others in zip(self.gaps, (across, across.T.copy()), strict=True):
-            flat_gaps = gaps.reshape(-1, len(embedding))
-            embedded = flat_gaps @ embedding
-            within = (embedded**2).sum(axis=1).reshape(gaps.shape[:2])
-            by_target, by_other = _hinges(within, others)
-            hinges = np.vdot(by_target, 1 + within) - np.vdot(by_other, others)
-            loss += (1 - PUSH) * within.sum() + PUSH * hinges
-            slope += flat_gaps.T @ (embedded * (1 - PUSH + PUSH * by_target.reshape(-1, 1)))
-            pushes.append(by_other)
-        pairs = PUSH * (pushes[0] + pushes[1].T)
+        embedded = [gaps @ embedding for gaps in self.gaps]
+        within = [(gaps**2).sum(axis=2) for gaps in embedded]
+        pairs = ours @ theirs.T
+        hinges, *actives = _hinges(pairs, row_sums(ours**2), row_sums(theirs**2), *within)
+        loss, slope = PUSH * hinges + (1 - PUSH) * sum(squares.sum() for squares in within), np.zeros_like(embedding)
+        for gaps, images, active in zip(self.gaps, embedded, actives, strict=True):
+            slope += np.tensordot(gaps, images * (1 - PUSH + PUSH * active[..., None]), axes=([0, 1], [0, 1]))
         slope -= normal.T @ (pairs.sum(axis=1)[:, None] * ours - pairs @ theirs)
         slope -= anomalous.T @ (pairs.sum(axis=0)[:, None] * theirs - pairs.T @ ours)
         return loss, 2 * slope.ravel()
@@ -99,18 +94,38 @@ def learn_embedding(normal: Floats, anomalous: Floats, count: int, iterations: i
 
 
 @kernel
-def _hinges(within: Floats, across: Floats) -> tuple[Floats, Floats]:
-    """Of the terms max(0, 1 + within[i, j] - across[i, l]), how many that are above 0 each distance is in."""
-    by_target, by_other = np.empty(within.shape), np.zeros(across.shape)
-    for i in range(len(within)):
-        for target in range(within.shape[1]):
-            margin, count = 1 + within[i, target], 0
-            for other in range(across.shape[1]):
-                inside = across[i, other] < margin
-                count += inside
-                by_other[i, other] += inside
-            by_target[i, target] = count
-    return by_target, by_other
+def _hinges(
+    pairs: Floats, our_squares: Floats, their_squares: Floats, ours: Floats, theirs: Floats
+) -> tuple[float, Floats, Floats]:
+    """The sum of the hinges, and how many of those above 0 each target distance in `ours` and `theirs` is in.
+
+    `pairs` holds the dot product of each normal and each anomalous row, and becomes that pair's weight in the slope.
+    """
+    total, our_active, their_active = 0.0, np.zeros(ours.shape), np.zeros(theirs.shape)
+    reach = np.ones(len(theirs))
+    for j in range(len(theirs)):
+        for target in range(theirs.shape[1]):
+            reach[j] = max(reach[j], 1 + theirs[j, target])
+    for i in range(len(ours)):
+        our_reach = 1.0
+        for target in range(ours.shape[1]):
+            our_reach = max(our_reach, 1 + ours[i, target])
+        for j in range(len(theirs)):
+            across, pairs[i, j] = our_squares[i] + their_squares[j] - 2 * pairs[i, j], 0.0
+            if across < max(our_reach, reach[j]):
+                for target in range(ours.shape[1]):
+                    excess = 1 + ours[i, target] - across
+                    if excess > 0:
+                        total += excess
+                        our_active[i, target] += 1
+                        pairs[i, j] += PUSH
+                for target in range(theirs.shape[1]):
+                    excess = 1 + theirs[j, target] - across
+                    if excess > 0:
+                        total += excess
+                        their_active[j, target] += 1
+                        pairs[i, j] += PUSH
+    return total, our_active, their_active
 
 
 @kernel
