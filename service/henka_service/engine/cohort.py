@@ -68,7 +68,7 @@ class Cohort:
         model: Model | None = None,
     ) -> None:
         self.settings, self.variables, self.width = settings, variables, len(variables) or 1
-        self.fleet = settings and Fleet(settings, variables, executor, model)
+        self.fleet = Fleet(settings, variables, executor, model) if settings else None
         self.model, self.detectors = model, tuple(self.fleet.detectors) if self.fleet else USUAL_DETECTORS
         self.records = State(layout(self.width, len(self.detectors)))
         header = Header((_RECORDS_FORMAT, FORMAT), settings.json if settings else None, variables)
