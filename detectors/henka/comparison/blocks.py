@@ -13,6 +13,8 @@ _ENOUGH = 64
 _MOST = 512
 STRETCH = 3
 """Memories from the start of one block to the start of the next. Up to a third of that is left out, as a gap."""
+_SAFER_STRETCH, _PLENTY = 5, 16
+"""Taken as far as it leaves plenty of blocks."""
 _SHUFFLES = 1000
 
 
@@ -26,7 +28,8 @@ class Layout:
 
     @classmethod
     def of(cls, rows: tuple[int, int], memory: float, *, paired: bool) -> "Layout":
-        stretch = max(round(STRETCH * memory), math.ceil(min(rows) / _ENOUGH), min(max(rows) // _MOST, min(rows) // 8))
+        needed = max(STRETCH * memory, min(_SAFER_STRETCH * memory, min(rows) // _PLENTY))
+        stretch = max(round(needed), math.ceil(min(rows) / _ENOUGH), min(max(rows) // _MOST, min(rows) // 8))
         stretch = max(stretch, 1)
         before, after = (min(size // stretch, _MOST) for size in rows)
         return cls(rows, (before, after), stretch - min(round(2 * memory), stretch // 3), paired)

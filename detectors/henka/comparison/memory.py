@@ -1,83 +1,82 @@
 """For how many rows each column remembers its past."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from henka.kernel import Floats
 
-_SPANS = np.array([1, 4, 16, 64])
-"""Of lags, over which autocorrelation is summed to tell it from chance."""
-_BATCHES = 100
-_LEAST_SURETY = 2
+_FAR = 256
+"""Lags. So far a memory is sought that is faint, or that skips rows, as where several hosts take turns."""
+_PLAIN = 0.4
+"""An autocorrelation that no column can hide."""
+_LEAST_SURETY, _FAINT_SURETY = 2, 2.5
 _MOST_ERROR = 0.25
 """Of the logarithm of an estimate."""
 
 
-class _Estimate(NamedTuple):
-    memory: float
-    surety: float
-    """Its z against no memory."""
-    is_step: bool = False
+class _Correlations(NamedTuple):
+    lagged: Floats
+    """From lag 0 to half the length."""
+    rows: float
+    sparseness: float = 1
+    """Rows for each cell that is not empty."""
 
 
 def memory_within(before: Floats, after: Floats) -> Floats:
     """Of two tables' own normal scores, in level or in spread."""
-    columns = ([[a, b], [abs(a), abs(b)]] for a, b in zip(before.T, after.T, strict=True))
-    return _memories(columns, len(before) + len(after))
+    return np.maximum(_memories([before, after]), _memories([abs(before), abs(after)]))
 
 
 def memory_between(before: Floats, after: Floats) -> Floats:
     """Of their differences row by row, in which a shared season cancels."""
-    return _memories(([[a - b], [abs(a) - abs(b)]] for a, b in zip(before.T, after.T, strict=True)), len(before))
+    return np.maximum(_memories([before - after]), _memories([abs(before) - abs(after)]))
 
 
-def _memories(columns: Iterable[list[list[Floats]]], rows: int) -> Floats:
-    found = np.array([[(*_pooled(series), *_coarse(series)) for series in views] for views in columns])
-    memory, surety, is_step, coarse, coarse_surety, _ = np.moveaxis(found, 2, 0)
-    sure = np.sqrt(2 * np.log(4 * memory.size))
-    is_missed = (coarse_surety > sure + 1.5) & (coarse > 8 * memory) & (is_step == 0)
-    memory = np.where(is_missed, coarse, memory)
+def _memories(tables: Sequence[Floats]) -> Floats:
+    columns = [_pooled(series) for series in zip(*(table.T for table in tables), strict=True)]
+    sure = np.sqrt(2 * np.log(8 * len(columns)))
+    memory, surety = np.array([_estimate(column, sure + 1) for column in columns]).T
     # The slowest of many columns is partly so by chance, so each is drawn towards the usual as far as chance goes.
-    chance = np.exp(np.sqrt(2 * np.log(len(memory))) * np.minimum(2 * np.sqrt(memory / rows), _MOST_ERROR))
-    surely = np.where(is_missed | (surety > sure), memory / chance, 0)
-    return np.asarray(np.maximum(surely, np.minimum(memory, np.median(memory, axis=0))).max(axis=1))
+    error = np.minimum(2 * np.sqrt(memory / sum(map(len, tables))), _MOST_ERROR)
+    surely = np.where(surety > sure, memory / np.exp(np.sqrt(2 * np.log(len(memory))) * error), 0)
+    return np.asarray(np.maximum(surely, np.minimum(memory, np.median(memory))).clip(_faint_memory(columns)))
 
 
-def _coarse(series: Sequence[Floats]) -> _Estimate:
-    """From the means of many rows. It finds a memory that skips rows, as where several hosts take turns."""
-    present = [it[~np.isnan(it)] for it in series]
-    batch = max(map(len, present)) // _BATCHES
-    if batch < 2:
-        return _Estimate(0, 0)
-    found = _pooled([it[: len(it) // batch * batch].reshape(-1, batch).mean(axis=1) for it in present])
-    return found._replace(memory=found.memory * batch * sum(map(len, series)) / sum(map(len, present)))
+def _faint_memory(columns: Sequence[_Correlations]) -> float:
+    """One that the quick-looking columns share, and that none would show alone."""
+    quick = [it for it in columns if len(it.lagged) > 1 and it.lagged[1] < _PLAIN]
+    if len(quick) < 2:
+        return 0
+    usual = np.zeros(min(max(len(it.lagged) for it in quick), 2 * _FAR))
+    for column in quick:
+        usual[: len(column.lagged)] += column.lagged[: len(usual)] / len(quick)
+    rows = np.median([it.rows for it in quick]) * np.sqrt(len(quick))  # Columns are not independent.
+    memory, surety = _estimate(_Correlations(usual, rows), _FAINT_SURETY)
+    return memory if surety > _FAINT_SURETY else 0
 
 
-def _pooled(series: Sequence[Floats]) -> _Estimate:
-    """The memory that these series share."""
+def _pooled(series: Sequence[Floats]) -> _Correlations:
+    """What one column's tables share."""
     present = [it[~np.isnan(it)] for it in series]
     sums = [_lagged_sums(it) for it in present]
-    sizes = [len(it) if own[0] else 0 for it, own in zip(present, sums, strict=True)]
-    if not sum(sizes):
-        return _Estimate(0, 0)
+    own = [_Correlations(it / it[0], len(cells)) for it, cells in zip(sums, present, strict=True) if it[0]]
+    if not own:
+        return _Correlations(np.ones(1), 0)
     pooled = np.zeros(max(map(len, sums)))
-    for own in sums:
-        pooled[: len(own)] += own
-    memory = _memory(pooled)
-    quickest = min(_memory(own) for own, size in zip(sums, sizes, strict=True) if 2 * size >= max(sizes))
-    is_step = memory > 8 * (quickest + 1)  # Too unlike for one source: a step inside one table is a change.
-    spans = _SPANS[: 1 + np.count_nonzero(len(pooled) > 4 * _SPANS[1:])]
-    surety = (np.cumsum(pooled)[spans] / pooled[0] - 1) * np.sqrt(sum(sizes) / spans)
-    if surety.max() < _LEAST_SURETY:  # Then any lag after the first is noise.
-        memory = min(memory, _memory(np.append(pooled[:2], np.zeros_like(pooled[2:]))))
-    sparseness = sum(map(len, series)) / sum(map(len, present))
-    return _Estimate((quickest if is_step else memory) * sparseness, float(surety.max()), is_step)
+    for it in sums:
+        pooled[: len(it)] += it
+    found = _Correlations(pooled / pooled[0], sum(it.rows for it in own))
+    long = [it for it in own if 2 * it.rows >= max(each.rows for each in own)]
+    quickest = min(long, key=lambda it: _memory(it.lagged))
+    if _memory(found.lagged) > 8 * (_memory(quickest.lagged) + 1):
+        found = quickest  # Too unlike for one source: a step inside one table is a change, not a memory.
+    return found._replace(sparseness=sum(map(len, series)) / sum(map(len, present)))
 
 
 def _lagged_sums(series: Floats) -> Floats:
-    """The sum of x[t] x[t + lag] about the mean, for lags up to half the length."""
+    """The sum of x[t] x[t + lag] about the mean."""
     if len(series) < 2 or np.ptp(series) < 1e-9:
         return np.zeros(1)
     size = 1 << (3 * len(series) // 2).bit_length()
@@ -85,16 +84,31 @@ def _lagged_sums(series: Floats) -> Floats:
     return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: len(series) // 2 + 1]
 
 
-def _memory(sums: Floats) -> float:
+def _estimate(found: _Correlations, far_surety: float) -> tuple[float, float]:
+    """The memory, and its z against none over the lags that show it best."""
+    if len(found.lagged) < 2:
+        return 0, 0
+    totals = np.cumsum(found.lagged[1 : 2 + min(len(found.lagged) // 2, _FAR)])
+    sureties = totals * np.sqrt(found.rows / np.arange(1, len(totals) + 1))
+    surety, span = float(sureties.max()), 1 + int(sureties.argmax())
+    if surety < _LEAST_SURETY:  # Then any lag after the first is noise.
+        memory = _memory(found.lagged, lags=1)
+    else:
+        memory = max(_memory(found.lagged), _memory(found.lagged, 2 * span) if surety > far_surety else 0)
+    return memory * found.sparseness, surety
+
+
+def _memory(correlations: Floats, lags: int | None = None) -> float:
     """Four times the usual lag of the autocorrelation, times its strength. Under AR(1) that is 4 φ / (1 - φ²).
 
-    Lags count until the autocorrelation first gives out (Geyer, 1992), and by its square, since its tail is mostly
-    noise. A short series seems to forget sooner than it does, because its own mean is taken from it.
+    By default lags count until the autocorrelation first gives out (Geyer, 1992). They count by its square, since
+    its tail is mostly noise. A short series seems to forget sooner than it does: its own mean is taken from it.
     """
-    correlations = sums[: len(sums) // 2 * 2] / (sums[0] or 1)
-    pairs = correlations.reshape(-1, 2).sum(axis=1)
-    lagged = correlations[1 : 2 * max(int(np.argmax(np.append(pairs, 0) <= 0)), 1)]
-    if lagged.sum() <= 0:
-        return 0.0
+    if lags is None:
+        pairs = correlations[: len(correlations) // 2 * 2].reshape(-1, 2).sum(axis=1)
+        lags = 2 * max(int(np.argmax(np.append(pairs, 0) <= 0)), 1) - 1
+    lagged = correlations[1 : lags + 1]
+    if lagged.sum() <= 1e-9:
+        return 0
     lag, span = np.average(np.arange(1, len(lagged) + 1), weights=lagged.clip(0) ** 2), 1 + 2 * lagged.sum()
-    return float(4 * lag * (span - 1) / (span + 1) * (1 + min(4 * span / len(sums), 1)))
+    return float(4 * lag * (span - 1) / (span + 1) * (1 + min(4 * span / len(correlations), 1)))
