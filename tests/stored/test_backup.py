@@ -19,7 +19,7 @@ from henka_service.backup.stores import opened
 from henka_service.cli.main import app
 from henka_service.series import Series
 from henka_service.store.models import Entry
-from henka_service.store.protocol import Commit
+from henka_service.store.protocol import AlertWrite, Commit
 from tests.redises import Cluster
 from tests.service.helpers import Node, columns, reasons, signal, unbroken
 
@@ -182,6 +182,14 @@ def test_a_damaged_stream_is_copied_as_it_is(source, open_, run, redis_url, tmp_
     stores, node = open_(redis_url)
     assert run(stores.streams.read([stream], whole=True)).snapshots == [b"from a newer release"]
     assert reasons(node.post({"name": "x", "value": 1}, {"name": "told", "value": 1})) == [(0, "damaged")]
+
+
+def test_an_unreadable_alert_is_reported_and_spoils_no_export(source, open_, run, other_sqlite_url):
+    stores, node = open_(source)
+    run(stores.streams.write_alerts([AlertWrite(replace(node.alerts()[0], kind="unheard of"))]))
+    result = henka("export", "-", "--store", source)
+    assert "an alert cannot be read" in result.stderr
+    assert "1 alert," in henka("import", "-", "--store", other_sqlite_url, input=result.stdout_bytes).stderr
 
 
 def test_an_alert_that_fired_during_the_export_does_not_stay_open(sqlite_url, redis_url, contents, open_, run):

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -76,8 +76,10 @@ def _written(path: Path, overwrite: bool) -> Iterator[BinaryIO]:
         if path == PIPE:
             if sys.stdout.isatty():
                 raise InputError("an export is not text; name a file, or redirect standard output")
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
+            pipe = sys.stdout.buffer
+            with redirect_stdout(sys.stderr):  # No log line may land in the export.
+                yield pipe
+            pipe.flush()
             return
         target = path.resolve()
         if path.exists():
