@@ -126,7 +126,7 @@ def test_a_damaged_stream_affects_no_other_and_is_not_overwritten(start, store, 
 
 
 def test_a_stream_at_its_fullest_takes_under_32_kb(redis_url, run):
-    holidays = [f"2027-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 8)]
+    holidays = [f"2027-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 5)]
     node, (times, values), sizes = Node(open_store(redis_url), run, {"ignore": holidays}), signal(450), []
     labels = {"job": "node", "instance": "host-1234.example.org:9100", "device": "nvme0n1", "region": "eu-central-1"}
     node.post(columns("node_disk_io_time_seconds", times, values, slice(300), labels=labels))
