@@ -13,25 +13,27 @@ from henka.subroutine import subroutine
 STATE = np.dtype([*fields("i4", "repeats support"), *fields("f8", "value grain")])
 
 _RESTING = 3  # Equal values in a row.
-_OFF_GRID = 1000  # A coarser grid is the resolution, and steps of many units on it are news.
+_ALIKE = 1.5
 _ENOUGH, _MOST_SUPPORT = 2, 16
 
 
 @subroutine
-def scan(states: Records, rows: Ints, bounds: Ints, values: Floats, resolutions: Floats) -> None:
-    """Raise `resolutions` where the values are coarser."""
+def scan(states: Records, rows: Ints, bounds: Ints, values: Floats, resolutions: Floats, margin: float) -> None:
+    """Raise `resolutions` where the values are over `margin` times coarser."""
     for run in range(len(rows)):
         state = states[rows[run]]
         for i in range(bounds[run], bounds[run + 1]):
             if np.isnan(values[i]):
                 continue
-            if state["support"] >= _ENOUGH and state["grain"] > _OFF_GRID * resolutions[i]:
+            if state["support"] >= _ENOUGH and state["grain"] > margin * resolutions[i]:
                 resolutions[i] = state["grain"]
             jump = abs(values[i] - state["value"])
             if jump > 1e-12 * abs(values[i]):
                 if state["repeats"] >= _RESTING:
+                    if jump < state["grain"] / _ALIKE:
+                        state["support"] = min(state["support"], 0)
                     state["grain"] = min(state["grain"] or jump, jump)
-                    state["support"] = min(state["support"] + 1, _MOST_SUPPORT)
+                    state["support"] = min(state["support"] + (jump < _ALIKE * state["grain"]), _MOST_SUPPORT)
                 elif jump < state["grain"] / 2:
                     state["support"] = max(state["support"] - 1, -_MOST_SUPPORT)
                 state["repeats"] = 0

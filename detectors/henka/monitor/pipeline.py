@@ -50,6 +50,8 @@ class Pipeline:
         self._detectors = detectors
         types = tuple("counter" if name in settings.counters else settings.type for name in variables or [""])
         self._types = np.array([rate.TYPES.index(name) for name in types])
+        # A step of many units on a decimal grid is news. But a group's variables are means, whose grid says nothing.
+        self._grain_margin = 1.0 if self.width > 1 else 1e6
         self.meaning = (variables, types, settings.bucket, settings.aggregate if settings.bucket else None)
         self.learned = State(_LEARNED)
         self.parts = {
@@ -71,7 +73,7 @@ class Pipeline:
             runs, times = Runs((runs.rows * self.width + variable).ravel(), bounds), np.tile(times, self.width)
 
         values, resolutions, is_rate = rate.scan(early["rate"], *runs, times, values, self._types)
-        grain.scan(early["grain"], *runs, values, resolutions)
+        grain.scan(early["grain"], *runs, values, resolutions, self._grain_margin)
         starts = times
         if settings.bucket:
             how = buckets.AGGREGATES.index(settings.aggregate)
