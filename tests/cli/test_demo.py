@@ -74,7 +74,7 @@ def test_every_fault_alerts_and_nothing_else_does(present):
 
     assert [fault.story for fault in faults if not any(caused(fault, *it) for it in fired)] == []
     assert [it for it in fired if not any(caused(fault, *it) for fault in faults)] == []
-    assert len({alert.kind for _, alert in fired}) >= 4
+    assert {alert.kind for _, alert in fired} >= {"spike", "shift", "flatline", "correlation"}
 
 
 def test_the_feed_is_the_same_however_it_is_cut():

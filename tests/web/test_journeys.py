@@ -13,6 +13,8 @@ from tests.components import find, free_port, wait_for
 from tests.servers import henka_server
 from tests.web.browser import chart_data, drawn, visit
 
+_PLACES = "(dots) => dots.map((it) => [it.cx.baseVal.value, -it.cy.baseVal.value])"
+
 
 def test_from_the_demo_to_an_incident_to_its_chart_to_a_mute(page, tmp_path):
     with demo(tmp_path, "--port", free_port()) as (_, printed):
@@ -45,6 +47,13 @@ def test_from_the_demo_to_an_incident_to_its_chart_to_a_mute(page, tmp_path):
         page.get_by_role("link", name="Noise").click()
         page.get_by_role("row", name="rolling back").get_by_role("button", name="End the mute").click()
         expect(page.get_by_text("Nothing is muted")).to_be_visible()
+
+        page.get_by_role("link", name="coolant_pump").click()
+        page.get_by_role("link", name="stopped moving together").click()
+        expect(page.locator(".scatter")).to_be_visible()
+        for period, sign in ("before", 1), ("after", -1):
+            dots = page.locator(f".scatter .{period}").evaluate_all(_PLACES)
+            assert sign * np.corrcoef(np.transpose(dots))[0, 1] > 0.5
 
 
 def test_an_empty_server_shows_a_command_that_works_and_an_outage_is_not_hidden(page, tmp_path):

@@ -124,6 +124,15 @@ def test_dragging_zooms_every_lane_and_holds_the_view_still(page, server, show):
     assert drawn(page).locator(".lane .plot").evaluate_all(spans) == before
 
 
+def test_charts_are_drawn_however_late_the_rest_of_the_view_comes(page, server, show):
+    def late(route):
+        page.wait_for_timeout(500)
+        route.continue_()
+
+    page.route("**/v1/access", late)
+    assert show(f"?stream={server.stream('calm')['id']}").locator("canvas").count() == 6
+
+
 def test_held_incidents_are_a_click_away(page, server, show):
     server.held()
     expect(show().get_by_text("unrouted rose")).to_have_count(0)
@@ -157,6 +166,19 @@ def test_a_stream_says_why_it_did_not_fire(page, server, show):
     expect(
         show(f"?stream={young['id']}").get_by_text(f"{young['points_needed']} more points before its first score, ")
     ).to_be_visible()
+
+
+def test_it_works_under_a_proxys_prefix(page, server):
+    def proxy(route):
+        behind = route.request.url.partition("/henka/")
+        route.fulfill(response=route.fetch(url=f"{server.url}/{behind[2] if behind[1] else 'nothing'}"))
+
+    page.route("**", proxy)
+    visit(page, f"{server.url}/henka/?view=streams")
+    sign_in(page, READER)
+    page.get_by_role("link", name="calm").click()
+    expect(page.locator("canvas").first).to_be_visible()
+    assert page.url.startswith(f"{server.url}/henka/?stream=")
 
 
 def test_the_reference_needs_no_token_and_has_every_route(page, server):

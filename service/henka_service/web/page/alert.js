@@ -80,11 +80,7 @@ function adjoining(alert, recent) {
 function focusOn(alert, { times, variables }) {
   const { onset, resolved } = episode(alert);
   const last = times.length - 1;
-  const indexOf = (time) =>
-    Math.max(
-      times.findLastIndex((it) => it <= time),
-      0,
-    );
+  const indexOf = (time) => times.findLastIndex((it) => it <= time);
   const banded = variables[0].expected.findIndex((it) => it != null);
   const start = Math.max(Math.min(banded < 0 ? 0 : banded, indexOf(onset) - 30), 0);
   const end = resolved == null ? last : Math.min(indexOf(resolved) + 20, last);
@@ -116,7 +112,7 @@ function notified(alert, group) {
   const { incident, deliveries } = group;
   const delivery = (it) => [
     it.receiver,
-    [it.delivered_at && h("small", `${moment(seconds(it.delivered_at))} `), badge(it.state, DELIVERY_TONES[it.state])],
+    [badge(it.state, DELIVERY_TONES[it.state]), it.delivered_at && h("small", ` ${moment(seconds(it.delivered_at))}`)],
   ];
   const elsewhere = alert.outcomes.filter((it) => it.incident && it.incident !== incident.id);
   return card(
@@ -124,19 +120,14 @@ function notified(alert, group) {
     incident.held && h("p", prose(`Nobody was notified: ${incident.held}.`)),
     !incident.held &&
       !deliveries.length &&
-      h(
-        "p",
-        incident.notified_at
-          ? "Its route has no receivers."
-          : "It waits a few seconds for related alerts, and is then sent.",
-      ),
+      h("p", incident.notified_at ? "Its route has no receivers." : "It is waiting a few seconds for related alerts."),
     facts(
       [
         ["Incident's score", score(incident.score)],
         deliveries.length > 0 && ["Route", incident.route],
         ...deliveries.map(delivery),
       ],
-      "brief",
+      "row",
     ),
     deliveries.map((it) => it.error && h("p.problem", `${it.receiver}: ${it.error}`)),
     elsewhere.map((it) =>

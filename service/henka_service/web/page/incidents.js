@@ -55,7 +55,10 @@ async function openAndRecent(parameters) {
       ["Open ", amount && badge(amount, "bad")],
       open,
       "firing",
-      empty(match ? "No open incident matches." : "All quiet.", !match && "No incident is open."),
+      empty(
+        match ? "No open incident matches." : "All quiet.",
+        !match && "No incident is open, apart from any that were held back.",
+      ),
     ),
     section("Resolved", recent, "resolved", empty(match ? "No resolved incident matches." : "None yet.")),
   ];

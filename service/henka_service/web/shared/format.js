@@ -14,7 +14,8 @@ export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 export function number(value, digits = 3) {
   if (value == null) return "–";
   const size = Math.abs(value);
-  const notation = size && (size < 1e-5 || size >= 1e15) ? "scientific" : size >= 1e6 ? "compact" : "standard";
+  const notation =
+    size && (size < 1e-5 || size >= 1e15) ? "scientific" : size >= 1e6 && digits < 7 ? "compact" : "standard";
   const kept = notation === "standard" && size >= 1 ? Math.max(digits, Math.floor(Math.log10(size)) + 1) : digits;
   const key = notation + kept;
   if (!numberFormats.has(key))

@@ -31,10 +31,10 @@ export function plot(options, data, description) {
   const box = h("div.plot", { role: "img", "aria-label": description, style: { height: `${options.height}px` } });
   const observer = new ResizeObserver(() => {
     const size = { width: box.clientWidth, height: options.height };
-    if (!box.isConnected) {
+    if (box.chart && !box.isConnected) {
       observer.disconnect();
       living.delete(box.chart);
-      box.chart?.destroy();
+      box.chart.destroy();
     } else if (box.chart) box.chart.setSize(size);
     else if (size.width) {
       const defaults = { legend: { show: false }, cursor: { show: false }, padding: [8, 12, 0, 0] };

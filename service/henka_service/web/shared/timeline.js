@@ -28,10 +28,7 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
   ];
   const gutter = 14 + 6.5 * Math.max(4, ...lanes.map((lane) => lane.widest));
   const whole = times.length > 1 ? [times[0], times.at(-1)] : [times[0] - 30, times[0] + 30];
-  const resting = Math.max(
-    times.findLastIndex((time) => time <= restAt),
-    0,
-  );
+  const resting = (times.findIndex((time) => time >= restAt) + times.length) % times.length; // The last, if none is so late.
   let span = focus ?? whole;
   let current = resting;
 
@@ -131,7 +128,12 @@ export function timeline(trace, { episodes = [], focus, restAt = Infinity, rare 
       { tabindex: 0, role: "group", "aria-label": `Chart. ${HELP}`, onkeydown, ondblclick: () => zoom(whole) },
       rows,
     ),
-    h("figcaption.note", `Times are in ${ZONE}. `, h("span.wide", HELP)),
+    h(
+      "figcaption.note",
+      `Times are in ${ZONE}. `,
+      trace.unkept?.length > 0 && "Some stretches keep only their values. ",
+      h("span.wide", "Drag to zoom; keys: ← → + − 0."),
+    ),
   );
   read(resting);
   return figure;
