@@ -43,7 +43,8 @@ _RESTS = np.array([FORMULAS[sign].rest + 1 for sign in Sign])
 _EBBED, _STIRRING, _AGREEING = 0.8, 0.05, 0.5
 _CALM, _FEWEST_CALM, _MOST_CALM = 10 * MINUTE, 1, 20
 _MOST_REVISIONS = 8
-_STILL_OPEN: Any = np.int64(0)  # numba compiles a callee again for each plain integer that it is handed.
+_ZERO: Any = np.int64(0)  # numba compiles a callee again for each plain integer that it is handed.
+_STILL_OPEN = _ZERO
 _LONGEST_ABSENCE = HOUR
 
 
@@ -66,7 +67,7 @@ def scan(
     count, variables = len(closed_by), blame.shape[1]
     scores, alerting = np.full(count, np.nan), np.empty(bounds[-1], np.bool_)
     log = np.empty(2 * count, REPORT), np.empty((2 * count, variables)), np.zeros(1, np.int64)
-    strongest, own, i = np.empty(len(_RESTS), np.float32), np.empty(variables), np.int64(0)
+    strongest, own, i = np.empty(len(_RESTS), np.float32), np.empty(variables), _ZERO
     for run in range(len(rows)):
         state = states[rows[run]]
         for point in range(bounds[run], bounds[run + 1]):

@@ -56,8 +56,8 @@ class Monitor:
     def __init__(self, *, variables: Sequence[str] = (), model: "Model | None" = None, **settings: Any) -> None:
         if isinstance(variables, str) or not len(set(variables)) == len(variables) <= MOST_VARIABLES:
             raise InputError(f"variables must be a list of at most {MOST_VARIABLES} different names, got {variables!r}")
-        self._model = model and model.to_bytes()
-        digest = self._model and hashlib.sha256(self._model).hexdigest()
+        self._model = model.to_bytes() if model else None
+        digest = hashlib.sha256(self._model).hexdigest() if self._model else None
         self._fleet = Fleet(Settings(**settings, model=digest), variables, model=model)
         self._rows = StreamRows()
 

@@ -1,6 +1,6 @@
 """Small steps that several stages share."""
 
-from henka.kernel import Floats
+from henka.kernel import Floats, Singles
 from henka.subroutine import subroutine
 
 NEW_LEVEL_AFTER = 24
@@ -13,7 +13,7 @@ def clip(x: float, limit: float) -> float:
 
 
 @subroutine
-def largest(values: Floats, start: int, stop: int) -> float:
+def largest(values: Floats | Singles, start: int, stop: int) -> float:
     """As `values[start:stop].max()`, which takes far longer to compile."""
     result = values[start]
     for k in range(start + 1, stop):

@@ -1,5 +1,6 @@
 """The daily and weekly shape that a stream has learned, for people to look at."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -36,5 +37,5 @@ def _fold(rings: Records, period: int) -> Floats:
     past = np.take_along_axis(rings["means"], slots % size, axis=1).astype(np.float64)
     past[rings["count"] == 0] = np.nan
     by_phase = np.take_along_axis(past, np.argsort(slots % period, axis=1, kind="stable"), axis=1)
-    medians = np.ma.median(np.ma.masked_invalid(by_phase.reshape(len(rings), period, -1)), axis=2)
-    return np.asarray(medians.filled(np.nan).T)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Slots that were never seen.
+        return np.asarray(np.nanmedian(by_phase.reshape(len(rings), period, -1), axis=2).T)
