@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from henka_service.engine import directory, memory
+from henka_service.engine import directory, memory, room
 from henka_service.series import Series
 from tests.limits.sending import STALE, pods
 from tests.service.helpers import START, columns, signal, unbroken
@@ -65,6 +65,15 @@ def test_churn_leaves_nothing_behind(start, eager):
     settled = churn(range(10))
     assert churn(range(10, 50)) - settled < 500  # One object for each stream would make 2,000.
     assert len(node.engine.cache.directory.ids) <= 150
+
+
+def test_streams_that_ended_here_make_way_with_no_look_at_the_store(start, eager, monkeypatch):
+    monkeypatch.setattr(room, "_FEW", 3)
+    node = start()
+    node.engine.cache.room.most = 4
+    node.ingest(*pods("load", range(4)))
+    node.ingest(*pods("load", [0], 1, STALE))
+    assert node.ingest(*pods("new", range(2))).accepted == 1
 
 
 def test_streams_that_each_have_their_own_variables_stay_within_the_limit(start):

@@ -7,6 +7,9 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+
+from henka.fitted import Model
 from tests.components import wait_for
 from tests.servers import henka_server
 from tests.service.helpers import columns, signal
@@ -38,7 +41,9 @@ def test_no_request_is_a_server_error(tmp_path):
         client.post("/v1/points", json=columns("load", *signal(710))).raise_for_status()
         (alert,) = client.get("/v1/alerts").json()["alerts"]
         (incident,) = wait_for(lambda: client.get("/v1/incidents").json()["incidents"])
-        known = {"stream_id": alert["stream"], "alert_id": alert["id"], "incident_id": incident["id"]}
+        model = Model("gaussian").fit(np.random.default_rng(0).normal(size=(100, 2)))
+        client.put("/v1/models/m", content=model.to_bytes()).raise_for_status()
+        known = {"stream_id": alert["stream"], "alert_id": alert["id"], "incident_id": incident["id"], "name": "m"}
         command = [sys.executable, "-c", HOOKS.format(known=known), "run", f"{server.url}/openapi.json"]
         options = ["--checks=not_a_server_error", *os.environ.get("SCHEMATHESIS_OPTIONS", SHORT).split()]
         run = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)

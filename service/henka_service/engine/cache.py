@@ -73,6 +73,10 @@ class Cache(Memory):
             await compute(30 * len(some), partial(self._load, some, absent, stored, variables, refused))
             self._make_space(slots)
 
+    def tidy(self) -> None:
+        """Only between batches, since slots may change hands."""
+        self.room.expiry.ended += self._sweep()
+
     def excuses(self, slots: Ints) -> Bytes:
         """The verdict for each of these slots, should it have been left out by `prepare`."""
         verdicts = np.full(len(slots), Verdict.STREAM_LIMIT, np.uint8)

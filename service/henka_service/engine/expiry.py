@@ -38,6 +38,8 @@ class Expiry:
     def __init__(self, store: Store, directory: Directory) -> None:
         self.after = limits.IDLE
         self.removed = {"idle": 0, "ended": 0}
+        self.ended = deque[tuple[str, int]]()
+        """Those that can make way at the cap, earliest first, each with when it was last written."""
         self.wanted = asyncio.Event()
         """Set when the cap needs another look."""
         self.seen, self.newest = 0, list[Series]()
@@ -45,7 +47,7 @@ class Expiry:
         self.observers: list[Callable[[list[str]], Awaitable[None]]] = []
         """Each is told the ids of streams that have been deleted."""
         self._store, self._directory, self._started = store, directory, now()
-        self._ended, self._running_low = deque[tuple[str, int]](), 0
+        self._running_low = 0
 
     async def look(self) -> tuple[list[str], Records]:
         """Note which streams have ended and which are new, and return every stream's id and head."""
@@ -60,7 +62,7 @@ class Expiry:
         heads = np.concatenate(pages)
         ended = np.flatnonzero(np.concatenate(has_ended))
         ended = ended[heads["written"][ended].argsort()]
-        self._ended = deque(zip([ids[at] for at in ended.tolist()], heads["written"][ended].tolist(), strict=True))
+        self.ended = deque(zip([ids[at] for at in ended.tolist()], heads["written"][ended].tolist(), strict=True))
         self._running_low = len(ended) // 2
         newest = heads["first"].argsort()[::-1][: min(len(ids) // 4, _NEWEST)].tolist()
         self.seen, self.newest = len(ids), [series for at in newest if (series := _series(abouts[at]))]
@@ -95,13 +97,13 @@ class Expiry:
 
     async def remove_ended(self, count: int, spared: Callable[[], Collection[str]]) -> int:
         """Up to `count` streams that have ended, the earliest first. Return how many."""
-        removed, in_use = 0, spared() if self._ended else ()
+        removed, in_use = 0, spared() if self.ended else ()
         for _ in range(_PAGE // _AT_ONCE):
-            some = [self._ended.popleft() for _ in range(min(count - removed, len(self._ended), _AT_ONCE))]
+            some = [self.ended.popleft() for _ in range(min(count - removed, len(self.ended), _AT_ONCE))]
             written = {stream: moment for stream, moment in some if stream not in in_use}
             removed += await self._end(list(written), partial(_are_unchanged, list(written.values())), delete=True)
         self.removed["ended"] += removed
-        if len(self._ended) <= self._running_low:
+        if len(self.ended) <= self._running_low:
             self.wanted.set()
         return removed
 

@@ -80,23 +80,29 @@ class Memory:
             self._release(number, self.table["row"][slots[numbers == number]])
         self.table["cohort"][slots], self.table["settled"][slots] = 0, False
 
-    def tidy(self) -> None:
-        """Now and then, drop idle streams, and free the slots of all that are not in memory. Only between batches."""
+    def _sweep(self) -> list[tuple[str, int]]:
+        """Now and then, drop idle streams, and free the slots of all that are not in memory.
+
+        Returns those that had ended, each with when it was last written.
+        """
         is_crowded = len(self.directory) > self.streams + len(self.damaged) + _SPARE_SLOTS
         if self.directory.is_pinned or not (is_crowded or time.monotonic() - self._swept > _SWEEP_SECONDS):
-            return
-        self._swept = time.monotonic()
+            return []
+        self._swept, ended = time.monotonic(), list[tuple[str, int]]()
         idle = self._swept - self.table["used"]
         resting = np.flatnonzero((self.table["cohort"] != 0) & (idle > _SWEEP_SECONDS))
         for cohort, own in self.by_cohort(resting):
             heads, slots = cohort.heads[self.table["row"][resting[own]]], resting[own]
             patience = np.maximum(_IDLE_POINTS * heads["cadence"] / SECOND, _IDLE_SECONDS)
+            ids, _ = self.directory.identities(slots[heads["stale"]])
+            ended += zip(ids, heads["written"][heads["stale"]].tolist(), strict=True)
             self.evict(slots[heads["stale"] | (idle[slots] > patience)])
         self._drop([number for number, shelf in self._shelves.items() if not shelf.rows])
         for slot in [slot for slot in self.damaged if idle[slot] > _IDLE_SECONDS]:
             del self.damaged[slot]
         absent = np.flatnonzero((self.table["cohort"] == 0) & (self.table["used"] != 0))
         self.directory.drop(np.setdiff1d(absent, list(self.damaged)))
+        return ended
 
     def _make_space(self, spared: Ints) -> None:
         """Idle streams go first, then any. Senders go round their streams, so the least recently used is the next."""
