@@ -43,10 +43,6 @@ class Scene(NamedTuple):
     def incident(self, host):
         return self.get("/v1/incidents", match=f'{{host="{host}"}}')["incidents"][0]
 
-    def held(self):
-        """An incident with no route is held once its wait for related alerts is over."""
-        return wait_for(lambda: self.get("/v1/incidents", held=True)["incidents"], 120)
-
 
 def shifted(seed, by=30):
     values = np.random.default_rng(seed).normal(100, 1, POINTS)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.components import wait_for
 from tests.web.browser import MARKUP, PHONE, assert_plain_and_fitting, chart_data, drawn, visit
 from tests.web.scene import ADMIN, READER, scene, shifted
 
@@ -134,7 +135,7 @@ def test_charts_are_drawn_however_late_the_rest_of_the_view_comes(page, server, 
 
 
 def test_held_incidents_are_a_click_away(page, server, show):
-    server.held()
+    wait_for(lambda: server.incident("c")["held"], 120)  # It first waits for related alerts.
     expect(show().get_by_text("unrouted rose")).to_have_count(0)
     page.get_by_role("link", name="Held back").click()
     expect(page.locator(".entry")).to_contain_text([re.compile("unrouted rose.*no route matches it")])

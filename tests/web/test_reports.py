@@ -61,8 +61,9 @@ def test_thinning_keeps_every_spike_and_pause(page, report, tmp_path, monkeypatc
     assert [int(time) for time, value in by_time.items() if value is None] == [times[29_999]]
 
 
-def test_a_large_fleet_keeps_the_charts_of_its_strongest_streams(page, report, tmp_path, monkeypatch):
-    monkeypatch.setattr(traces, "MOST_STREAMS", 2)
+@pytest.mark.parametrize("limit", [("MOST_STREAMS", 2), ("MOST_NUMBERS", 7000)])
+def test_a_large_fleet_keeps_the_charts_of_its_strongest_streams(page, report, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(traces, *limit)
     columns = {f"calm{n}": noisy(n, points=300) for n in range(4)} | {"loud": noisy(5, (200, 230), points=300)}
     backtest(write(tmp_path / "fleet.csv", columns), "--report", report)
     assert [name[:4] for name in visit(page, report.as_uri()).locator("td a").all_inner_texts()] == ["loud", "calm"]

@@ -65,15 +65,14 @@ def test_refusals_count_senders_and_not_readers(server):
     assert found["accepted"] == sum(it["points"] for it in server.get("/v1/streams", limit=10_000)["streams"])
 
 
-def test_held_incidents_and_one_streams_alerts(server):
-    held, others = server.held(), server.get("/v1/incidents", held=False)["incidents"]
-    assert ([it["name"] for it in held], len(others)) == (["unrouted"], 2)
-    alert = held[0]["first"]
+def test_one_streams_alerts_and_their_outcomes(server):
+    incident = server.incident("c")
+    alert = incident["first"]
     assert [it["id"] for it in server.get("/v1/alerts", stream=alert["stream"])["alerts"]] == [alert["id"]]
     for narrower in {"status": "resolved"}, {"cursor": alert["id"]}, {"match": "other"}:
         assert server.get("/v1/alerts", stream=alert["stream"], **narrower)["alerts"] == []
-    assert server.get(f"/v1/streams/{alert['stream']}/why")["reason"] == "no_route"
-    assert [it["incident"] for it in server.get(f"/v1/alerts/{alert['id']}")["outcomes"]] == [held[0]["id"]]
+    assert server.get(f"/v1/streams/{alert['stream']}/why")["incident"] == incident["id"]
+    assert [it["incident"] for it in server.get(f"/v1/alerts/{alert['id']}")["outcomes"]] == [incident["id"]]
 
 
 def test_the_pages_files_are_open_and_nothing_beside_them_is(server):

@@ -16,9 +16,11 @@ from henka_service.files.stream import Stream
 
 MOST_STREAMS = 200
 MOST_VARIABLES = 8
-_BUCKETS = 120_000
+MOST_NUMBERS = 2_000_000
+"""In all charts together, which is about 14 MB."""
+_BUCKETS = 40_000
 """Shared among the streams and their variables."""
-_BUCKETS_A_STREAM = 300, 5000
+_BUCKETS_A_STREAM = 200, 5000
 _DETAILED_ALERTS = 1000
 """Shared among the streams, each of which gets ten at least."""
 _AROUND = 120
@@ -39,7 +41,8 @@ class Traces:
     def __init__(self, streams: int) -> None:
         self._shares = min(max(streams, 1), MOST_STREAMS)
         self._gathering = defaultdict[int, _Gathered](_Gathered)
-        self._kept: list[tuple[tuple[bool, float], int, dict[str, Any]]] = []
+        self._kept: list[tuple[tuple[bool, float], int, int, dict[str, Any]]] = []
+        self._numbers, self._best_dropped = 0, (False, -np.inf)
         self.peaks: dict[int, float] = {}
         """Each stream's highest score, by `id(stream)`."""
 
@@ -58,16 +61,21 @@ class Traces:
 
     def by_stream(self) -> dict[int, dict[str, Any]]:
         """By `id(stream)`, as `web/shared/timeline.js` takes them."""
-        return {key: trace for _, key, trace in self._kept}
+        return {key: trace for _, key, _, trace in self._kept}
 
     def _finish(self, stream: Stream, gathered: _Gathered, detectors: Sequence[str]) -> None:
         rows, alerts = np.concatenate(gathered.rows), sorted(gathered.alerts.values(), key=lambda it: -it.score)
         self.peaks[id(stream)] = peak = float(np.fmax.reduce(rows[:, 0]))
         rank = bool(alerts), float(np.nan_to_num(peak))
-        if len(self._kept) < MOST_STREAMS or rank > self._kept[0][0]:
-            heapq.heappush(self._kept, (rank, id(stream), self._trace(stream, rows, alerts, detectors)))
-            if len(self._kept) > MOST_STREAMS:
-                heapq.heappop(self._kept)
+        if rank <= self._best_dropped:
+            return
+        trace = self._trace(stream, rows, alerts, detectors)
+        size = len(trace["times"]) * (2 + len(detectors) + len(BAND) * len(trace["variables"]))
+        heapq.heappush(self._kept, (rank, id(stream), size, trace))
+        self._numbers += size
+        while len(self._kept) > (MOST_STREAMS if self._numbers <= MOST_NUMBERS else 1):
+            self._best_dropped, _, size, _ = heapq.heappop(self._kept)
+            self._numbers -= size
 
     def _trace(self, stream: Stream, rows: Floats, alerts: list[Alert], detectors: Sequence[str]) -> dict[str, Any]:
         drawn, first = _variables_to_draw(stream.variables, alerts), 1 + len(detectors)

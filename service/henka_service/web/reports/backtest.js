@@ -55,7 +55,7 @@ function overview() {
       : "Alerts, the strongest first";
   const isWorthListing = report.incidents.some((it) => it.count > 1 || it.held);
   return [
-    heading(`${date(totals.start)} to ${date(totals.end)}`),
+    heading([...new Set([totals.start, totals.end].map(date))].join(" to ")),
     card(
       null,
       facts(figures, "row.large"),
@@ -64,11 +64,11 @@ function overview() {
     ),
     card([charted.length > 1 && "The highest score: ", leading.name, " ", labels(leading.labels)], wholeChart(leading)),
     report.accuracy && accuracyCard(report.accuracy),
+    isWorthListing && card("Incidents, the strongest first", shortened(report.incidents, 10, incidentList)),
     card(
       some,
       totals.alerts ? shortened(report.alerts, 10, (alerts) => alertList(alerts, toAlert)) : empty("No alerts."),
     ),
-    isWorthListing && card("Incidents, the strongest first", shortened(report.incidents, 10, incidentList)),
     charted.length > 1 &&
       card(
         charted.length < totals.streams ? `The ${charted.length} streams with the highest scores` : "Streams",

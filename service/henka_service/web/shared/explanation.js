@@ -24,7 +24,12 @@ export function alertTimeline(alert, trace, focus, others = []) {
 
 /** A timeline of the first few variables, with a button for more. */
 export const withVariables = (trace, options) =>
-  shortened(trace.variables, VARIABLES_DRAWN, (variables) => timeline({ ...trace, variables }, options));
+  shortened(
+    trace.variables,
+    VARIABLES_DRAWN,
+    (variables) => timeline({ ...trace, variables }, options),
+    "Show more variables",
+  );
 
 /** Cards on a vector stream's variables; none for a stream of single numbers. */
 export const culprits = (alert, trace) => [
@@ -36,11 +41,12 @@ export const culprits = (alert, trace) => [
 function relation(alert, { times, variables }) {
   const pair = alert.variables.slice(0, 2).map(({ name }) => variables.find((it) => it.name === name));
   if (pair.length < 2 || pair.includes(undefined)) return null;
-  const { onset, resolved } = episode(alert);
+  const { onset, fired, resolved } = episode(alert);
   const [across, up] = pair.map((it) => it.value);
   const known = [...times.keys()].filter((at) => across[at] != null && up[at] != null);
   const before = known.filter((at) => times[at] < onset).slice(-150);
-  const since = known.filter((at) => times[at] >= onset && times[at] <= (resolved ?? Infinity)).slice(0, 150);
+  const between = (from, to) => known.filter((at) => times[at] >= from && times[at] < to);
+  const since = [...between(onset, fired).slice(-20), ...between(fired, resolved ?? Infinity).slice(0, 130)];
   const [x, y] = [across, up].map((column) => {
     const [low, high] = extent([...before, ...since].map((at) => column[at]));
     return (at) => (column[at] - low) / (high - low || 1);

@@ -76,16 +76,16 @@ export const legend = (entries) =>
     entries.filter(Boolean).map(([swatch, text]) => h("li", h(`span.swatch.${swatch}`), text)),
   );
 
-/** The first `size` items, drawn by `draw(items)`, and a button for more. */
-export function shortened(items, size, draw, shown = size) {
+/** The first `shown` items, drawn by `draw(items)`, and a button for more. */
+export function shortened(items, shown, draw, text = "Show more", isTouched = false) {
   const more = () => {
-    const longer = shortened(items, size, draw, 4 * shown);
+    const longer = shortened(items, 4 * shown, draw, text, true);
     whole.replaceWith(longer);
     longer.querySelector(".more")?.focus({ preventScroll: true });
   };
   const button =
     items.length > shown &&
-    h("button.more", { onclick: more }, `Show more (${(items.length - shown).toLocaleString("en")} left)`);
-  const whole = h("div", { "data-touched": shown > size }, draw(items.slice(0, shown)), button);
+    h("button.more", { onclick: more }, `${text} (${(items.length - shown).toLocaleString("en")} left)`);
+  const whole = h("div", { "data-touched": isTouched }, draw(items.slice(0, shown)), button);
   return whole;
 }
