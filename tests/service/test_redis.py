@@ -1,5 +1,7 @@
 """Redis as people set it up: evicting, full, or read-only."""
 
+import asyncio
+
 import pytest
 import redis
 
@@ -51,3 +53,17 @@ def test_a_redis_that_takes_no_writes_is_named_as_the_cause(admin, node, setting
             node.post(point(minute))
         admin.config_set(setting, 0)
         assert node.post(point(minute)).accepted == 1
+
+
+def test_a_call_that_is_cancelled_at_any_moment_stays_cancelled(node, run):
+    async def cancelled_after(turns):
+        task = asyncio.create_task(node.store.count_streams())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        was_running = task.cancel()
+        await asyncio.wait([task])
+        return task.cancelled() == was_running
+
+    for turns in range(12):
+        assert run(node.store.count_streams()) == 0
+        assert run(cancelled_after(turns))

@@ -1,8 +1,9 @@
 """One Redis server: pipelined commands, and the wait for its replicas."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 import hiredis
 from redis.asyncio.connection import AbstractConnection, ConnectionPool
@@ -66,6 +67,8 @@ class Node:
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AbstractConnection]:
+        task = cast(asyncio.Task[Any], asyncio.current_task())
+        cancellations = task.cancelling()
         try:
             connection = await self._pool.get_connection()  # type: ignore[no-untyped-call]
             try:
@@ -79,6 +82,9 @@ class Node:
             raise self.failure("it refuses the user and password in --store", StoreSetupError) from None
         except (RedisError, OSError) as error:
             raise self.failure(error) from None
+        finally:
+            if task.cancelling() > cancellations:  # Python 3.11's `wait_for`, which redis-py uses, can swallow one.
+                raise asyncio.CancelledError
 
 
 async def _exchange(connection: AbstractConnection, commands: Sequence[Command]) -> list[Any]:
