@@ -52,6 +52,13 @@ groups:
         annotations:
           summary: The stored state of {{ $value }} streams cannot be read. They are not scored until they are reset.
 
+      - alert: HenkaAtStreamLimit
+        expr: henka_exploded_label_values > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: henka refuses new streams. Most come from {{ $labels.metric }}, by its label {{ $labels.label }}.
+
       - alert: HenkaNotificationsStuck
         expr: henka_notifications_pending > 0 unless on (receiver) increase(henka_notifications_total{outcome="delivered"}[10m]) > 0
         for: 10m

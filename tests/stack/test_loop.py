@@ -109,7 +109,7 @@ def test_the_health_rules_run_on_metrics_that_exist(loop):
     (group,) = loop.prometheus.get("/api/v1/rules").json()["data"]["groups"]
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
     assert "firing" not in {rule["state"] for rule in group["rules"]}
-    for name in set(re.findall(r"henka_(?!push)\w+", " ".join(rule["query"] for rule in group["rules"]))):
+    for name in set(re.findall(r"henka_(?!push|exploded)\w+", " ".join(rule["query"] for rule in group["rules"]))):
         assert loop.prometheus.query(name), name
 
 

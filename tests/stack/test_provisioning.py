@@ -62,6 +62,7 @@ FAULTS = {
     "HenkaOverloaded": {"henka_overloads_total": "0+1x40"},
     "HenkaRejectingPoints": {'henka_points_rejected_total{reason="late"}': "0+10x40"},
     "HenkaDamagedStreams": {"henka_damaged_streams": "2x40"},
+    "HenkaAtStreamLimit": {'henka_exploded_label_values{metric="m",label="id"}': "900x40"},
     "HenkaNotificationsStuck": {'henka_notifications_total{receiver="r",outcome="delivered"}': "4x40"},
     "HenkaNotificationsFailed": {'henka_notifications_total{receiver="r",outcome="failed"}': "0x30 1x9"},
     "HenkaPushLosingScores": {'henka_pushed_samples_total{outcome="refused"}': "0+1x40"},
