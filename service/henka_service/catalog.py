@@ -101,16 +101,18 @@ class Catalog:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def groups(self) -> AsyncIterator[Group]:
-        """Every scored stream that can be read, a page at a time so that other work goes on."""
-        async for page in self._pages(""):
+    async def groups(self, after: str = "", before: str = "g") -> AsyncIterator[Group]:
+        """Every scored stream that can be read, between these ids, a page at a time so that other work goes on."""
+        async for page in self._pages(after):
             alike = defaultdict[tuple[int, tuple[str, ...]], list[tuple[str, About, bytes]]](list)
             for stream, about, head in _scored(page):
-                if head and len(head) == about.head_type.itemsize:
+                if stream < before and head and len(head) == about.head_type.itemsize:
                     alike[len(about.variables), about.detectors].append((stream, about, head))
             for streams in alike.values():
                 ids, abouts, heads = zip(*streams, strict=True)
                 yield Group(list(ids), list(abouts), np.frombuffer(b"".join(heads), abouts[0].head_type))
+            if page.ids[-1] >= before:
+                return
 
     async def streams(
         self, selector: Selector | None = None, cursor: str | None = None, limit: int = 100

@@ -1,7 +1,10 @@
 """Which streams score highest now, and which metric names alert most."""
 
+import asyncio
 import re
 from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +14,7 @@ from henka.errors import InputError
 from henka.kernel import Flags
 from henka.monitor.alert import Kind
 from henka_service.alerts import AlertObject
-from henka_service.catalog import Catalog, StreamSummary, peaks, summarise
+from henka_service.catalog import Catalog, Group, StreamSummary, peaks, summarise
 from henka_service.engine.records import About
 from henka_service.selector import Selector
 from henka_service.store.protocol import Store
@@ -20,6 +23,10 @@ from henka_service.times import format_time, parse_time
 ALERTS_COUNTED = 20_000
 _CURSOR = re.compile(r"(-?[0-9.]{1,20}(?:e[+-][0-9]{1,3})?)_([0-9a-f]{24})")
 _NO_SCORE = -1.0
+_ORDER = itemgetter(0, 1)
+
+_Leader = tuple[float, str, About, bytes]
+"""The score negated, the id, and the rest of the stream's summary."""
 
 
 class Ranked(NamedTuple):
@@ -48,21 +55,32 @@ class Noisiest(msgspec.Struct):
 
 async def by_score(catalog: Catalog, selector: Selector | None, cursor: str | None, limit: int) -> Ranked:
     """Highest first, and then by id. Streams that are warming or have ended come last."""
-    below, after = _read_cursor(cursor)
-    best, total = list[tuple[float, str, About, bytes]](), 0
-    async for ids, abouts, heads in catalog.groups():
+    start = _read_cursor(cursor)
+    # Both halves of the ids at once, so that the store reads one while the other is ranked.
+    halves = [_leaders(catalog.groups(*ids), selector, start, limit + 1) for ids in (("", "80"), ("80", "g"))]
+    (first, first_total), (second, second_total) = await asyncio.gather(*halves)
+    best, total = sorted(first + second, key=_ORDER), first_total + second_total
+    following = f"{-best[limit - 1][0]!r}_{best[limit - 1][1]}" if len(best) > limit else None
+    return Ranked([summarise(*it[1:]) for it in best[:limit]], following, total)
+
+
+async def _leaders(
+    groups: AsyncIterator[Group], selector: Selector | None, start: tuple[float, str], count: int
+) -> tuple[list[_Leader], int]:
+    """The first `count` matching streams past this score and id, and how many match in all."""
+    (below, after), best, total = start, list[_Leader](), 0
+    async for ids, abouts, heads in groups:
         scores = np.nan_to_num(np.where(heads["stale"], np.nan, peaks(heads)[:, 0]), nan=_NO_SCORE)
         wanted = _matching(selector, abouts)
         total += int(wanted.sum())
         wanted &= scores <= below
         for at in np.flatnonzero(scores == below).tolist():
             wanted[at] &= ids[at] > after
-        rows = np.flatnonzero(wanted & (scores >= (-best[-1][0] if len(best) > limit else _NO_SCORE)))
-        leading = rows[np.argsort(-scores[rows], kind="stable")[: limit + 1]].tolist()
+        rows = np.flatnonzero(wanted & (scores >= (-best[-1][0] if len(best) == count else _NO_SCORE)))
+        leading = rows[np.argsort(-scores[rows], kind="stable")[:count]].tolist()
         best += [(-float(scores[at]), ids[at], abouts[at], heads[at].tobytes()) for at in leading]
-        best = sorted(best, key=lambda it: it[:2])[: limit + 1]
-    following = f"{-best[limit - 1][0]!r}_{best[limit - 1][1]}" if len(best) > limit else None
-    return Ranked([summarise(*it[1:]) for it in best[:limit]], following, total)
+        best = sorted(best, key=_ORDER)[:count]
+    return best, total
 
 
 def _matching(selector: Selector | None, abouts: list[About]) -> Flags:

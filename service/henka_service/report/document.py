@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import html
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,13 @@ import msgspec
 import numpy as np
 
 from henka.errors import InputError
+from henka_service import assets
 from henka_service.times import format_time, now
-
-_WEB = Path(__file__).parents[1] / "web"
-_STYLES = "vendor/uplot/uPlot.min.css", "style/base.css", "style/parts.css", "style/charts.css"
-_IMPORT = re.compile(r'^import \{[^}]*\} from "(.+)";\n', re.MULTILINE)
-_EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
 def write_report(path: Path, kind: str, title: str, data: dict[str, Any], parts: list[Any] | None = None) -> None:
     """`web/reports/{kind}.js` draws `data`. Each of `parts` is parsed only when the reader asks for it."""
-    style = "".join(map(_read, _STYLES))
-    library = f"/*\n{_read('vendor/uplot/LICENSE')}*/\n{_read('vendor/uplot/uPlot.iife.min.js')}"
-    script = "".join(_modules(_WEB / "reports" / f"{kind}.js", {}).values())
+    style, library, script = assets.style(), assets.library(), assets.script(f"reports/{kind}.js")
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(library)} {_hash(script)}"
     blocks = {"data": data | {"written": format_time(now())}} | {f"part-{at}": it for at, it in enumerate(parts or ())}
     lines = [
@@ -39,20 +32,6 @@ def write_report(path: Path, kind: str, title: str, data: dict[str, Any], parts:
         path.write_text("\n".join(lines), encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write --report to {path}: {error.strerror or error}") from None
-
-
-def _modules(path: Path, found: dict[Path, str]) -> dict[Path, str]:
-    """A module after those that it imports. They end up in one scope, so their top-level names must differ."""
-    if path not in found:
-        text = _read(path)
-        for imported in _IMPORT.findall(text):
-            _modules((path.parent / imported).resolve(), found)
-        found[path] = _EXPORT.sub("", _IMPORT.sub("", text))
-    return found
-
-
-def _read(name: str | Path) -> str:
-    return (_WEB / name).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:
