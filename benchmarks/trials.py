@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import accuracy
-from henka.monitor import decision, evidence, links
+from henka.monitor import decision, evidence, filters, links, roles
 from henka.monitor.explain import explain
 from henka.monitor.features import USUAL_DETECTORS
 from henka.monitor.parts import Parts
@@ -25,7 +25,7 @@ KPI_SETS = ("mscloud", "aiops_kpi")
 BUDGETS = (30, 7, 2, 0.5)  # Days between false alerts: those that `accuracy` tries.
 
 _ROW = np.zeros(1, np.int64)
-_NO_FILTERS = np.array([(0, 0, 0, 0, HOUR)], decision.POLICY)
+_NO_FILTERS = np.array([(0, 0, 0, 0, HOUR)], filters.POLICY)
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Trial:
         seen, period = self.seen, days * DAY
         weighed = evidence.Evidence(period, formulas=formulas).weigh(seen)
         inputs = (seen.times, seen.fits, seen.trends, seen.departures, np.empty(0, links.LINK), *weighed)
-        state = np.zeros(1, decision.STATE), np.zeros((1, 1))
+        state = np.zeros(1, decision.STATE), np.zeros((1, 1), roles.ROLE)
         reports, blame = decision.scan(*state, *seen.runs, seen.closed_by, inputs, _NO_FILTERS)[2]
         points = seen.times.searchsorted(reports["episode"]["fired_at"])
         last = {point: k for k, point in enumerate(points)}

@@ -8,6 +8,7 @@ import pytest
 from henka import InputError, Model, Monitor
 from henka.online import DETECTORS
 from tests.monitor.case import START
+from tests.monitor.vectors import wandering
 
 TIMES = START + 60 * np.arange(3000)
 OPTIONAL = [name for name, kind in DETECTORS.items() if not kind.by_default]
@@ -73,3 +74,10 @@ def test_a_model_with_a_window_scores_alike_however_points_are_batched_or_restor
 def test_a_model_that_reads_other_variables_is_refused(variables, cause):
     with pytest.raises(InputError, match=cause):
         Monitor(variables=variables, model=fitted("hotelling"))
+
+
+def test_a_model_is_quiet_on_healthy_rows_that_resemble_their_neighbours():
+    rng, times = np.random.default_rng(0), START + 60 * np.arange(20_000)
+    model = Model("hotelling").fit(wandering(rng, (5000, 2), 0.95), columns=["a", "b"])
+    result = Monitor(variables=["a", "b"], model=model).update(times, wandering(rng, (len(times), 2), 0.95))
+    assert np.nanmax(result.detectors["model"]) < 1

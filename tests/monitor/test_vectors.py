@@ -26,9 +26,7 @@ def since_the_fault(table, **settings):
     return [alert for _, alert in watch(table, **settings).alerts if alert.fired_at >= 1000 * TIMES[AT]]
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "memory"), [(0.8, -0.8, 0), (-0.7, 0.7, 0), (0.8, -0.8, 0.9), (0.9, 0, 0)]
-)
+@pytest.mark.parametrize(("before", "after", "memory"), [(0.8, -0.8, 0), (-0.7, 0.7, 0), (0.8, -0.8, 0.9), (0.9, 0, 0)])
 def test_a_changed_correlation_among_twenty_variables_is_one_alert_that_names_the_pair(before, after, memory):
     right = 0
     for seed in range(10):
@@ -135,3 +133,51 @@ def test_streams_in_one_batch_do_not_affect_each_other():
 def test_unusable_names_are_refused(variables):
     with pytest.raises(InputError, match="at most 64 different names"):
         Monitor(variables=variables)
+
+
+@pytest.mark.parametrize(
+    ("first", "settings"),
+    [("shift", {}), ("shift", {"on_shift": "hold"}), ("flatline", {}), ("dip", {"direction": "up"})],
+)
+def test_a_fault_in_one_variable_does_not_hide_a_later_one_in_another(first, settings):
+    table = np.random.default_rng(0).normal(size=(len(TIMES), 4))
+    table[AT:, 0] = {"shift": table[AT:, 0] + 30, "flatline": 0.5, "dip": table[AT:, 0] - 30}[first]
+    table[AT + 40 : AT + 45, 2] += 25
+    alerts = since_the_fault(table, **settings)
+    assert [alert.variable for alert in alerts] == ["v00"] * (first != "dip") + ["v02"]
+    assert alerts[-1].fired_at == 1000 * TIMES[AT + 40]
+
+
+def test_a_filtered_variable_does_not_hide_one_that_moves_at_the_same_moment():
+    table = np.random.default_rng(0).normal(size=(len(TIMES), 4))
+    table[AT, :2] += [-60, 25]
+    assert [alert.variable for alert in since_the_fault(table, direction="up")] == ["v01"]
+
+
+def test_a_shift_of_every_variable_and_its_recovery_are_one_alert():
+    table = np.random.default_rng(0).normal(100, 1, (len(TIMES), 5))
+    table[AT : AT + 180] -= [20, 30, 25, 15, 40]
+    [alert] = since_the_fault(table)
+    assert alert.variable == alert.variables[0][0]
+    assert alert.summary("host").endswith("and stayed there; 4 other variables moved too")
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_correlation_that_comes_back_is_one_alert_with_the_right_onset(count):
+    for seed in range(5):
+        table = np.random.default_rng(seed).normal(size=(len(TIMES), count))
+        table[:, 1] = np.where(abs(np.arange(len(TIMES)) - AT - 100) < 100, -0.8, 0.8) * table[:, 0] + 0.6 * table[:, 1]
+        [alert] = since_the_fault(table)
+        assert alert.onset / 1000 == pytest.approx(TIMES[AT], abs=20 * 60)
+
+
+def test_variables_that_are_related_only_by_day_are_quiet_from_the_third():
+    rng, times = np.random.default_rng(0), START + 60 * np.arange(6 * 1440)
+    load = (abs(times % 86400 / 3600 - 13) < 5) * rng.normal(100, 10, len(times))
+    result = Monitor(variables=names(3)).update(times, load[:, None] + rng.normal(20, 2, (len(times), 3)))
+    assert not result.alerting[3 * 1440 :].any()
+
+
+def test_a_counter_that_is_no_variable_is_refused():
+    with pytest.raises(InputError, match="there is no variable 'trafic'"):
+        Monitor(variables=["cpu", "traffic"], counters=["trafic"])

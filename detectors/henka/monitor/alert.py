@@ -45,11 +45,17 @@ class Alert:
     """On a vector stream, the variable that set the alert off. `before` and `after` are its."""
     partner: str | None = None
     """In a `correlation` alert, the other variable of the pair."""
+    others: int = 0
+    """How many more of the stream's variables left their forecasts with it."""
     is_misfit: bool = False
     """Whether only a rule's own detector or model saw this `pattern`. Then `before` and `after` are values."""
 
     def summary(self, name: str, timezone: str = "UTC") -> str:
         """One plain sentence about the stream of this name."""
+        company = f"; {self.others} other variable{'s' * (self.others > 1)} moved too"
+        return self._describe(name, timezone) + company * (self.others > 0)
+
+    def _describe(self, name: str, timezone: str) -> str:
         subject = f"{self.variable} of {name}" if self.variable else name
         before, after = (text + "/s" * self.is_rate for text in _tell_apart(self.before, self.after))
         onset = datetime.fromtimestamp(self.onset / SECOND, ZoneInfo(timezone))
@@ -83,7 +89,7 @@ class Alert:
         if abs(self.after - self.before) < CHANGED_CORRELATION:
             side = "high" if self.direction == "up" else "low"
             news = f"{self.variable} of {name} became too {side} for {self.partner} at {clock}"
-            return f"{news}, though they usually keep in step"
+            return f"{news}, though the two are usually tied"
         verb = "started" if abs(self.before) < CHANGED_CORRELATION / 2 else "stopped"
         way = "together" if (self.after if verb == "started" else self.before) > 0 else "in opposite ways"
         change = f"their correlation went from {self.before:z.2f} to {self.after:z.2f}"

@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from henka.errors import InputError
-from henka.kernel import Floats, Ints, Records, kernel
-from henka.state import Layout, Runs, State
+from henka.kernel import Floats, Ints, Record, Records, kernel
+from henka.monitor.robust import learning_rate
+from henka.state import Layout, Runs, State, fields
+from henka.subroutine import subroutine
 
 if TYPE_CHECKING:
     from henka.fitted import Model
+
+_SUM = np.dtype(fields("f8", "total seen previous mean power product"))
 
 _LEAST_SLACK = 2.0  # A normal row's surprise is 1 on average, so the sum falls even under a lax threshold.
 _WORTH_BLAME = 0.5
@@ -25,7 +29,7 @@ class AttachedModel:
 
     def __init__(self, model: "Model | None", variables: tuple[str, ...], period: float) -> None:
         earlier = np.dtype(("f8", (_LONGEST_WINDOW - 1, len(variables) or 1)))
-        self.layout: Layout = {"total": np.dtype("f8"), "rows": np.dtype("i8"), "earlier": earlier}
+        self.layout: Layout = {"sum": _SUM, "rows": np.dtype("i8"), "earlier": earlier}
         self._model, self._period = model, period
         if model is None:
             return
@@ -46,7 +50,7 @@ class AttachedModel:
         window, columns = self._model.window, np.ascontiguousarray(table[:, self._columns])
         padded, places = _prepend(state["earlier"], state["rows"], *runs, columns, window - 1)
         surprises = self._model.surprise(padded)[places]
-        strengths = _add_up(state["total"], *runs, clock, surprises, self._slack, self._period)
+        strengths = _add_up(state["sum"], *runs, clock, surprises, self._slack, self._period)
         if len(telling := np.flatnonzero(strengths >= _WORTH_BLAME)):
             rows = padded[(places[telling, None] + np.arange(1 - window, 1)).ravel()]
             own = self._model.shares(rows)[window - 1 :: window, : len(self._columns)]
@@ -78,7 +82,7 @@ def _prepend(
 
 @kernel
 def _add_up(
-    totals: Floats, rows: Ints, bounds: Ints, clock: Records, surprises: Floats, slack: float, period: float
+    sums: Records, rows: Ints, bounds: Ints, clock: Records, surprises: Floats, slack: float, period: float
 ) -> Floats:
     strengths = np.full(len(surprises), np.nan)
     for run in range(len(rows)):
@@ -86,7 +90,23 @@ def _add_up(
             if np.isnan(surprises[i]):
                 continue
             line = max(np.log1p(period / clock[i]["cadence"]) + 3, slack)
-            total = totals[rows[run]] + surprises[i]
+            kept = sums[rows[run]]
+            total = kept["total"] + surprises[i]
             strengths[i] = total / line if total < line else 1 + np.log(total / line)
-            totals[rows[run]] = min(max(total - slack, 0.0), line - slack)  # Capped, so that it ebbs quickly.
+            gain, novelty = surprises[i] - slack, _novelty(kept, min(surprises[i], slack), total < line)
+            # Capped, so that it ebbs quickly.
+            kept["total"] = min(max(kept["total"] + gain * (novelty if gain > 0 else 1), 0.0), line - slack)
     return strengths
+
+
+@subroutine
+def _novelty(kept: Record, surprise: float, is_ordinary: bool) -> float:
+    """How much a row adds to the one before: little, where ordinary rows' surprises resemble their neighbours'."""
+    if is_ordinary:
+        kept["seen"] += 1
+        rate, gap = learning_rate(kept["seen"], 2000.0), surprise - kept["mean"]
+        kept["mean"] += rate * gap
+        kept["power"] += rate * (gap * gap - kept["power"])
+        kept["product"] += rate * (gap * kept["previous"] - kept["product"])
+        kept["previous"] = gap
+    return float((1 - min(max(kept["product"] / (kept["power"] + 1e-9), 0.0), 0.95)) ** 2)

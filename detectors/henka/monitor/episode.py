@@ -34,6 +34,8 @@ EPISODE = np.dtype(
         *fields("i8", "is_certain is_gradual"),
         # How it started. It is measured against the baseline of that moment, since the baseline soon follows a shift.
         *fields("i8", "start start_side"),
+        # When it first crossed the line, its points since, the last of them, and the filter that holds it back.
+        *fields("i8", "began age last_seen held_by"),
         *fields("f8", "adapted noise size"),
         # Points: all, up to the last sign of life, away on its side, on the other, outside the band, calm in a row.
         *fields("i8", "points active_points away_points opposite_points outside_points calm last_away back_at"),
@@ -54,6 +56,7 @@ _TELLING = 0.7  # A sign this strong helps to explain an episode, and keeps it o
 def begin(episode: Record, variable: int, time: int, departure: Record) -> None:
     """`follow` takes the same point next."""
     episode["kind"], episode["variable"], episode["last_away"] = Kind.SPIKE.value, variable, time
+    episode["began"], episode["age"], episode["last_seen"], episode["held_by"] = time, 0, time, 0
     episode["start"], episode["start_side"] = departure["onset"], departure["side"]
     episode["adapted"], episode["noise"] = departure["adapted"], departure["noise"]
     episode["points"] = episode["active_points"] = episode["away_points"] = departure["count"] - 1
@@ -91,7 +94,7 @@ def follow(episode: Record, time: int, fit: Record, trend: Record, strengths: Si
     """Take in a point, and count it in `calm` if the episode shows no life. A shift counts for `patience` at most."""
     expected, episode["is_rate"] = expected_without_it(episode, fit), fit["is_rate"]
     miss, side = fit["value"] - expected, episode["start_side"]
-    episode["points"] += 1
+    episode["points"], episode["age"], episode["last_seen"] = episode["points"] + 1, episode["age"] + 1, time
     episode["miss"], episode["largest_step"] = miss, max(episode["largest_step"], abs(miss - episode["miss"]))
     gap, rate = miss - episode["miss_mean"], learning_rate(episode["points"], 32.0)
     episode["miss_mean"] += rate * gap
@@ -185,7 +188,9 @@ def _classify(episode: Record, time: int, fit: Record, trend: Record, rising_sin
     on_its_own, relation = largest(peaks, 0, Sign.APART.value), max(peaks[Sign.APART.value], peaks[Sign.UNLINKED.value])
     if on_its_own < 1 <= relation:  # No single graph shows it.
         kind, side, episode["is_certain"] = Kind.CORRELATION.value, episode["link"]["side"], episode["points"] > 24
-        stirred = rising_since[Sign.APART.value if relation == peaks[Sign.APART.value] else Sign.UNLINKED.value]
+        stirred = rising_since[Sign.APART.value]
+        if relation > peaks[Sign.APART.value]:
+            stirred = rising_since[Sign.UNLINKED.value] - round(_TEXTURE_LAG * fit["cadence"])
         onset = episode["onset"] if kind == episode["kind"] else stirred
     elif is_level and is_large and away >= _SHIFT_POINTS:
         kind, episode["is_certain"] = Kind.SHIFT.value, True

@@ -65,7 +65,7 @@ def _tabulate(formulas: Mapping[Sign, Formula], period: float, variables: int) -
         [
             (sign, feature, term.weight / lines[sign], term.low, term.high)
             for sign, formula in formulas.items()
-            for term in formula.terms
+            for term in formula.terms + formula.among_others * (variables > 1)
             for feature in term.features
         ],
         _TERM,

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from typing import cast
 
-from henka.kernel import Floats, Record
+import numpy as np
+
+from henka.kernel import Record, Records
 from henka.monitor import alert
 from henka.monitor.episode import Kind
+from henka.monitor.roles import INVOLVED
 
 
 def explain(
-    episode: Record, blame: Floats, variables: Sequence[str], detectors: Sequence[str], resolved_at: int | None
+    episode: Record, roles: Records, variables: Sequence[str], detectors: Sequence[str], resolved_at: int | None
 ) -> alert.Alert:
     kind = Kind.DRIFT if episode["is_gradual"] else Kind(episode["kind"])
     agreed = tuple(name for k, name in enumerate(detectors) if episode["detectors"] >> k & 1)
     came_back = resolved_at is not None and kind == Kind.SHIFT and episode["last_away"] < episode["back_at"]
-    side, partner = episode["side"], None
+    side, partner, blame, named = episode["side"], None, roles["blame"].copy(), [episode["variable"]]
     if kind == Kind.CORRELATION:
-        pair, blame = [episode["variable"], episode["link"]["partner"]], blame.copy()
-        blame[pair] += blame.max() * 1.001  # The sentence names these two, so they lead.
-        partner, change = variables[pair[1]], episode["after"] - episode["before"]
+        named.append(episode["link"]["partner"])
+        partner, change = variables[named[1]], episode["after"] - episode["before"]
         side = change if abs(change) >= alert.CHANGED_CORRELATION else side
+    # Those that the sentence names lead.
+    blame[named] = np.maximum(blame[named], 1.001 * np.delete(blame, named).max(initial=0.0))
     shares = zip(variables, (blame / blame.sum()).tolist(), strict=False)
     return alert.Alert(
         kind="pattern" if kind == Kind.MISFIT else cast(alert.Kind, kind.name.lower()),
@@ -36,5 +40,6 @@ def explain(
         is_rate=bool(episode["is_rate"]) and kind != Kind.CORRELATION,
         variable=variables[episode["variable"]] if variables else None,
         partner=partner,
+        others=0 if partner else int(np.count_nonzero(roles["part"] == INVOLVED)) - 1,
         is_misfit=kind == Kind.MISFIT,
     )

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from henka.kernel import Bytes, Floats, Ints, Record
-from henka.monitor import baseline, decision, evidence, links, shape
+from henka.kernel import Bytes, Floats, Ints, Record, Records
+from henka.monitor import baseline, decision, evidence, filters, links, roles, shape
 from henka.monitor.alert import Alert
 from henka.monitor.explain import explain
 from henka.monitor.features import USUAL_DETECTORS
@@ -32,7 +32,7 @@ MOST_VARIABLES = 64
 _SLICE = 4096  # Values at a time: the stages' results then stay in the CPU's cache.
 _WORTH_A_THREAD = 128
 _NO_LINKS = np.empty(0, links.LINK)
-_FILTERS = np.array([code.name.lower() if code else None for code in decision.Filter], object)
+_FILTERS = np.array([code.name.lower() if code else None for code in filters.Filter], object)
 
 
 class Fleet:
@@ -64,13 +64,13 @@ class Fleet:
         is_plain = self._width == 1 and not built and settings.model is None
         self._panel = None if is_plain else Panel(self._pipeline, built, model)
         self._evidence = evidence.Evidence(settings.false_alert_period, self._width, self.detectors, self._panel)
-        self._decisions = State({"decision": decision.STATE, "blame": np.dtype(("f8", (self._width,)))})
+        self._decisions = State({"decision": decision.STATE, "roles": np.dtype((roles.ROLE, (self._width,)))})
         parts = self._pipeline.parts | (self._panel.parts if self._panel else {})
         self._parts = Parts({**parts, "decision": Part(self._decisions, self._pipeline.meaning, 1)})
         self.row_size = self._parts.row_size
         side, wait = {"both": 0, "up": 1, "down": -1}[settings.direction], settings.shortest_alert
         patience = math.inf if settings.on_shift == "hold" else HOUR + wait
-        self._policy = np.array([(side, *settings.smallest_change, wait, patience)], decision.POLICY)
+        self._policy = np.array([(side, *settings.smallest_change, wait, patience)], filters.POLICY)
 
     def update(self, runs: Runs, times: Ints, values: Floats) -> Scores:
         """Score, then learn. `times` are Unix milliseconds, and `values` has a column per variable.
@@ -111,11 +111,11 @@ class Fleet:
         seen = self._pipeline.observe(runs, times[span], values[span])
         reviewed = self._panel.review(seen) if self._panel else None
         strengths, detectors = self._evidence.weigh(seen, reviewed)
-        states, blame = self._decisions["decision"], self._decisions["blame"]
+        states, casts = self._decisions["decision"], self._decisions["roles"]
         pairs = reviewed.links if reviewed else _NO_LINKS
         inputs = (seen.times, seen.fits, seen.trends, seen.departures, pairs, strengths, detectors)
         scores, alerting, reports = decision.scan(
-            states, blame, runs.rows, runs.bounds, seen.closed_by, inputs, self._policy
+            states, casts, runs.rows, runs.bounds, seen.closed_by, inputs, self._policy
         )
         fill(out[:-1], span.start, seen.closed_by, seen.fits, strengths, detectors, scores, alerting)
         return [
@@ -126,13 +126,13 @@ class Fleet:
             for report, shares in zip(*reports, strict=True)
         ]
 
-    def _explain(self, episode: Record, blame: Floats, resolved_at: int | None) -> Alert:
-        return explain(episode, blame, self.variables, self.detectors, resolved_at)
+    def _explain(self, episode: Record, shares: Records, resolved_at: int | None) -> Alert:
+        return explain(episode, shares, self.variables, self.detectors, resolved_at)
 
     def open_alert(self, row: int) -> Alert | None:
         self._parts.hold(np.array([row]))
         episode = self._decisions["decision"][row]["episode"]
-        return self._explain(episode, self._decisions["blame"][row], None) if episode["fired_at"] else None
+        return self._explain(episode, self._decisions["roles"][row], None) if episode["fired_at"] else None
 
     def newest(self, rows: Ints) -> Ints:
         """The time of each stream's newest point; -1 if it has none."""
@@ -161,7 +161,9 @@ class Fleet:
         baselines = self._pipeline.learned["baseline"][row * self._width : (row + 1) * self._width]
         for variable in baselines:
             baseline.adopt_level(variable)
-        decision.close(state, baselines[state["episode"]["variable"]]["adapted"])
+        cast = self._decisions["roles"][row]
+        cast["moved"] = np.abs(baselines["adapted"] - cast["adapted"])
+        decision.close(state, cast)
         return alert and dataclasses.replace(alert, resolved_at=int(state["time"]))
 
     def reset(self, rows: Ints) -> None:
@@ -179,6 +181,8 @@ class Fleet:
         """Take over streams from a fleet with other settings. Only the stages whose parameters differ start again."""
         for name in set(USUAL_DETECTORS) - self._parts.adopt(rows, source._parts, source_rows):
             self._pipeline.forget_detector(name, rows)
+        if self.detectors != source.detectors:  # An episode knows its detectors by their places.
+            self._decisions["decision"]["episode"]["detectors"][rows] &= 2 ** len(USUAL_DETECTORS) - 1
 
 
 def _slices(runs: Runs, start: int, stop: int, size: int) -> Iterator[tuple[Runs, slice]]:

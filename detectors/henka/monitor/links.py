@@ -11,18 +11,20 @@ from henka.kernel import Floats, Ints, Record, Records, Singles, kernel
 from henka.monitor.robust import clip
 from henka.state import Layout
 from henka.subroutine import subroutine
+from henka.units import DAY, MINUTE
 
 LINK = np.dtype([("partner", "i4"), ("side", "i4"), ("usual", "f4"), ("now", "f4")])
 """A variable's most changed pair or, if none has changed, its closest. `side` is 1 if it is high for that partner."""
 
 # What a stream keeps of each pair. Moves are nearly independent in time, so they show a change soonest.
 _RECENT, _USUAL, _WANDER, _LEVELS = range(4)
-_RECENT_MEMORY, _USUAL_MEMORY = 32.0, 1500.0
+_RECENT_MEMORY, _USUAL_MEMORY, _USUAL_SPAN = 32.0, 1500.0, 3 * DAY
 _SETTLING = 200
 _CHANCE = 0.125  # The deviation of the recent correlation between unrelated variables.
 _STEADIEST = 0.08
 _QUIETEST = 0.3  # A variable with less than this share of its usual power is idle, and correlates with nothing.
-_CHANGED, _NEW_NORMAL_AFTER = 4.0, 150
+_CHANGED, _KNOWN = 4.0, 2.5
+_NEW_NORMAL_AFTER, _SOONEST, _LATEST = 150 * MINUTE, 48, 150  # The last two are points.
 _RELATED = 0.4
 _STRAY_MEMORY, _MOST_STRAY = 8.0, 36.0
 
@@ -56,17 +58,19 @@ def scan(
         pairs, strays = all_pairs[row], all_strays[row]
         for i in range(bounds[run], bounds[run + 1]):
             _read_point(pairs, fits, i, moves, point)
-            is_changed = False
+            is_changed = adopts = False
             for own in range(variables):
                 if np.isnan(moves[i, own]):
                     continue
-                _compare(pairs, own, point, changed_for[row] >= _NEW_NORMAL_AFTER, changes)
+                cadence = fits[own * count + i]["cadence"]
+                adopts = changed_for[row] >= min(max(_NEW_NORMAL_AFTER / cadence, _SOONEST), _LATEST)
+                _compare(pairs, own, point, max(_USUAL_SPAN / cadence, _USUAL_MEMORY), adopts, changes)
                 change, closeness = _describe(pairs, own, point, changes, out.links[i, own])
                 if not np.isnan(shares[i, own]):
                     strays[own] += (min(shares[i, own], _MOST_STRAY) - strays[own]) / _STRAY_MEMORY
                 out.changes[i, own], out.strays[i, own] = change, np.sqrt(strays[own]) * (closeness >= _RELATED)
                 is_changed |= change >= _CHANGED
-            changed_for[row] = (changed_for[row] + 1) * (is_changed and changed_for[row] < _NEW_NORMAL_AFTER)
+            changed_for[row] = (changed_for[row] + 1) * (is_changed and not adopts)
     return out
 
 
@@ -88,8 +92,11 @@ def _read_point(pairs: Singles, fits: Records, i: int, moves: Floats, point: Sin
 
 
 @subroutine
-def _compare(pairs: Singles, own: int, point: Singles, adopt: bool, changes: Singles) -> None:
-    """Write the change in each of this variable's pairs, and learn. To `adopt` is to make changed pairs usual."""
+def _compare(pairs: Singles, own: int, point: Singles, memory: float, adopts: bool, changes: Singles) -> None:
+    """Write the change in each of this variable's pairs, and learn.
+
+    If it `adopts`, changed pairs become usual, and for some days so wide that the way back, or a repeat, is no news.
+    """
     one, recent_rate = np.float32(1), np.float32(1 / _RECENT_MEMORY)
     recent, usual, wander, levels = pairs[_RECENT, own], pairs[_USUAL, own], pairs[_WANDER, own], pairs[_LEVELS, own]
     move, level, age, scale = point[_MOVE, own], point[_LEVEL, own], point[_AGE, own], point[_SCALE, own]
@@ -102,10 +109,12 @@ def _compare(pairs: Singles, own: int, point: Singles, adopt: bool, changes: Sin
         is_settled = together > np.float32(_SETTLING)
         changes[other] = abs(gap) / deviation if is_settled else np.float32(0)
 
-        rate = present / min(max(together - np.float32(_RECENT_MEMORY), one), np.float32(_USUAL_MEMORY))
+        rate = present / min(max(together - np.float32(_RECENT_MEMORY), one), np.float32(memory))
         taught = min(max(gap, np.float32(-3) * deviation), np.float32(3) * deviation)
-        usual[other] += gap if adopt and changes[other] >= np.float32(_CHANGED - 1) else rate * taught
-        wander[other] += rate * (changes[other] < np.float32(_CHANGED)) * (taught * taught - wander[other])
+        is_adopted = adopts and changes[other] >= np.float32(_CHANGED - 1)
+        usual[other] += gap if is_adopted else rate * taught
+        learned = wander[other] + rate * (changes[other] < np.float32(_CHANGED)) * (taught * taught - wander[other])
+        wander[other] = (gap / np.float32(_KNOWN)) ** 2 if is_adopted else learned
         levels[other] += rate * (level * point[_LEVEL, other] - levels[other])
     changes[own] = 0
 

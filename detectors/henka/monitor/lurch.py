@@ -56,7 +56,7 @@ def _measure(state: Record, fit: Record) -> tuple[float, float]:
         state["foreseen"] = 0.6 * state["foreseen"] + fit["expected"] - state["expected"]
     state["expected"] = fit["expected"]
     move = fit["ripple"] - state["foreseen"]
-    size = min(abs(move), abs(fit["ripple"]))
+    size = min(abs(move), abs(fit["ripple"]), 4 * abs(fit["excess"]))
     rare, usual = max(state["rare"], floor, size * (seen <= _SETTLING)), max(state["usual"], floor / 3)
     state["rare"] = rare * (1 + min(max(30 / seen, 0.03), 0.5) * ((size > rare) - _RARE))
     taught = min(abs(move), 5 * usual) if seen > _SETTLING else abs(move)

@@ -59,6 +59,8 @@ class Monitor:
         self._model = model.to_bytes() if model else None
         digest = hashlib.sha256(self._model).hexdigest() if self._model else None
         self._fleet = Fleet(Settings(**settings, model=digest), variables, model=model)
+        if unknown := sorted(set(self._fleet.settings.counters) - set(variables)):
+            raise InputError(f"counters: there is no variable {unknown[0]!r}")
         self._rows = StreamRows()
 
     def update(self, times: ArrayLike, values: ArrayLike, streams: ArrayLike | None = None) -> Result:

@@ -18,7 +18,7 @@ from henka.units import HOUR, SECOND, parse_duration, parse_rate
 if TYPE_CHECKING:
     from henka.online import Detector
 
-_RELATIONS_MEMORY = 1024  # Or a broken relation would be learned before its evidence had gathered.
+_RELATIONS_MEMORY = 4096  # Or a broken relation would be learned before its evidence had gathered.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

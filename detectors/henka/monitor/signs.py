@@ -67,6 +67,8 @@ class Formula(NamedTuple):
 
     It is high for the signs that a repeat can raise: among many real variables, one spikes as it did last week.
     """
+    among_others: tuple[Term, ...] = ()
+    """More terms, on a vector stream."""
 
 
 def _of(measure: int, views: str) -> tuple[int, ...]:
@@ -141,6 +143,7 @@ FORMULAS = {
         ),
         elasticity=0.05,
         rest=60,
+        among_others=(Term(-0.15, (SPIKINESS,), 5, 15),),  # Between its spikes, such a variable's level means little.
     ),
     Sign.NOISIER: Formula(
         (
