@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
 from henka.kernel import Function
+
+Value = TypeVar("Value")
 
 _OPTIONS = {"cache": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -24,6 +26,6 @@ def shortcut(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def bound(step: Any, *arguments: Any) -> Callable[[float], float]:
-    """A kernel with all but a last, float argument filled in. It skips the look-up of types that each call makes."""
-    return partial(step.compile(tuple(numba.typeof(argument) for argument in (*arguments, 0.0))), *arguments)
+def bound(step: Any, *arguments: Any, last: Value) -> Callable[[Value], Value]:
+    """A kernel with all but its last argument filled in. That must have the type of `last`: no call looks it up."""
+    return partial(step.compile(tuple(numba.typeof(argument) for argument in (*arguments, last))), *arguments)

@@ -1,6 +1,7 @@
 """Seeded tables, and every variant of every method."""
 
 import numpy as np
+from scipy import signal
 
 from henka.fitted import METHODS, Model
 
@@ -23,6 +24,12 @@ def related(count, seed=0, width=4):
     """Correlated Gaussian columns with unlike units."""
     mixing = np.random.default_rng(99).normal(size=(width, width)) * 0.4 + np.eye(width)
     return (np.random.default_rng(seed).normal(size=(count, width)) @ mixing + 8) * np.geomspace(1, 2, width)
+
+
+def series(count, seed=0, width=4):
+    """Each row has a correlation of 0.98 with the one before."""
+    noise = np.random.default_rng(seed).normal(size=(count + 200, width))
+    return signal.lfilter([1], [1, -0.98], noise, axis=0)[200:] + 40
 
 
 def rows_for(variant, count, seed=0):

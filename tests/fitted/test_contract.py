@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from henka import InputError
 from henka.fitted import METHODS, Model
-from tests.fitted.tables import VARIANTS, broken, fit, name_of, related, rows_for
+from tests.fitted.tables import VARIANTS, broken, fit, name_of, related, rows_for, series
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -27,6 +27,18 @@ def test_the_default_threshold_gives_the_false_alarms_asked_for(variant):
     model, fresh = fit(variant, rows_for(variant, 1000), false_alarms=0.05), rows_for(variant, 3000, seed=1)
     least = 0.005 if "bernoulli" in variant[1].values() else 0.03  # Four answers have only 16 scores.
     assert least < model.flag(fresh).mean() < 0.07
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_default_threshold_holds_on_a_series(method):
+    """A thousand such rows are worth about twenty independent ones, so one table's rate is only rough."""
+    assert fit((method, {}), series(1000)).flag(series(5000, seed=1)).mean() < 0.06
+
+
+@pytest.mark.parametrize("method", sorted(set(METHODS) - {"lof"}))  # It needs two different rows.
+def test_the_only_row_that_ever_occurred_is_normal(method):
+    rows = np.full((50, 3), 7.0)
+    assert not fit((method, {}), rows).flag(rows).any()
 
 
 def test_a_gross_fault_is_flagged_and_blamed_on_its_variable(variant, model):
@@ -60,6 +72,7 @@ def test_unusable_cells_give_nan_and_extreme_ones_a_number(variant, model):
         assert np.isfinite(results[..., 3:]).all()
     assert model.flag(rows)[:4].tolist() == [False, False, False, True]
     assert model.score(rows)[7] == before[7]
+    assert_array_equal([model.score(row[None])[0] for row in rows], model.score(rows))
 
 
 def test_surprise_rises_with_the_score_and_agrees_with_the_threshold(model):

@@ -8,19 +8,20 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import signal, stats
+from scipy import stats
 
 from henka import InputError
 from henka.fitted import METHODS, Model
 from henka.fitted.null import Ranks
 from henka.fitted.options import COMMON
 from henka.fitted.power import Power
-from tests.fitted.tables import COLUMNS, broken, related
+from tests.fitted.tables import COLUMNS, broken, related, series
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 ROWS = related(100)
 TABLE = dict(zip(COLUMNS, ROWS.T, strict=True))
+TIMES = np.arange(100).astype("datetime64[ms]")
 
 
 @pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame])
@@ -56,6 +57,9 @@ def test_incomplete_and_anomalous_rows_teach_nothing():
         ("knn", {"window": 30}, {}, "at least 150 normal rows"),
         ("knn", {}, {"table": {**TABLE, "b": ["high"] * 100}}, "numbers in column 'b'"),
         ("knn", {}, {"table": {**TABLE, "b": [1]}}, "columns of one length"),
+        ("knn", {}, {"table": pl.DataFrame({**TABLE, "at": TIMES})}, "'at' holds times"),
+        ("knn", {}, {"table": pd.DataFrame({**TABLE, "at": pd.to_datetime(TIMES, utc=True)})}, "'at' holds times"),
+        ("knn", {}, {"table": pd.DataFrame(ROWS, columns=list("abca"))}, "one column named 'a'"),
         ("knn", {}, {"table": ROWS[:0]}, "at least 3 complete normal rows, got 0"),
         ("knn", {}, {"table": ROWS[0]}, "expected a table"),
         ("knn", {}, {"table": np.ones((5, 600))}, "1 to 512 variables"),
@@ -146,11 +150,36 @@ def test_a_window_that_holds_an_anomalous_row_is_not_learned():
     assert Model("gaussian", window=5).fit(ROWS, labels=np.arange(100) == 50).describe()["rows"] == 100 - 4 - 5
 
 
-def test_blocks_keep_false_alarms_down_on_rows_that_resemble_their_neighbours():
-    rows = signal.lfilter([1], [1, -0.98], np.random.default_rng(0).normal(size=(6000, 4)), axis=0)
-    alone, blocks = (Model("knn", calibration=kind).fit(rows[:1000]).flag(rows[1000:]) for kind in ("rows", "blocks"))
-    assert alone.mean() > 0.3
-    assert blocks.mean() < 0.04
+def test_a_series_is_calibrated_by_blocks():
+    alone, default = (Model("knn", calibration=kind).fit(series(1000)) for kind in ("rows", "auto"))
+    assert alone.flag(series(5000, seed=1)).mean() > 0.3
+    assert Model.from_bytes(default.to_bytes()).describe()["calibration"] == "blocks"
+    assert default.threshold == Model("knn", calibration="blocks").fit(series(1000)).threshold
+
+
+def test_a_series_too_short_to_spare_a_block_is_still_fitted():
+    assert Model("hotelling").fit(series(60, width=50)).describe()["calibration"] != "blocks"
+    assert Model("knn").fit(series(60, width=50)).describe()["calibration"] == "blocks"
+
+
+def test_groups_listed_one_after_another_are_no_series():
+    rows = related(1000) + 30 * np.eye(4)[np.repeat([0, 1, 2], [600, 250, 150])]
+    model = Model("knn").fit(rows)
+    assert model.describe()["calibration"] == "rows"
+    assert model.flag((rows[:100] + rows[-100:]) / 2).all()
+
+
+def test_skewed_rows_of_a_small_table_get_the_false_alarms_asked_for():
+    tables = np.random.default_rng(0).lognormal(sigma=0.3, size=(30, 1200, 21))
+    law, default = (
+        np.mean([Model("hotelling", calibration=kind).fit(rows[:200]).flag(rows[200:]) for rows in tables])
+        for kind in ("law", "auto")
+    )
+    assert default < 0.02 < 0.035 < law
+
+
+def test_lof_takes_fewer_neighbours_from_few_rows():
+    assert Model("lof").fit(ROWS[:21]).describe()["chosen"] == {"neighbours": 7}
 
 
 def test_heavy_tails_refute_the_law():

@@ -87,7 +87,7 @@ def test_naive_bayes_is_the_log_likelihood_ratio(distribution, oracle):
 
 def test_unlabelled_counts_get_the_g_test():
     rows = np.random.default_rng(0).multinomial(100, [0.5, 0.3, 0.2], 50)
-    model = Model("naive-bayes", distribution="multinomial").fit(rows)
+    model = Model("naive-bayes", distribution="multinomial", calibration="law").fit(rows)
     expected = 100 * (rows.sum(axis=0) + 1) / (rows.sum() + 3)
     test = stats.power_divergence(rows, expected, axis=1, lambda_="log-likelihood")
     assert_allclose(model.score(rows), test.statistic, atol=1e-10)
@@ -170,11 +170,16 @@ def test_gp_is_the_exact_process_with_the_likeliest_kernel(inputs):
         ("parzen", {"bandwidth": 2, "kernel": "box"}, False, 1e-9),
         ("knn", {"distance": "density"}, False, 1e-9),
         ("knn", {"distance": "hybrid"}, False, 1e-7),
-        ("subspace", {"components": 1}, False, 0.8),
     ],
 )
 def test_left_out_scores_are_those_of_refits(name, options, labelled, tolerance):
     assert_allclose(*left_out_and_refitted(name, options, labelled), atol=tolerance)
+
+
+def test_subspaces_estimate_of_left_out_scores_removes_most_of_the_optimism():
+    estimated, refitted = left_out_and_refitted("subspace", {"components": 1}, labelled=False)
+    own = np.sort(Model("subspace", components=1).fit(NORMAL[:40]).score(NORMAL[:40]))
+    assert abs(estimated - refitted).mean() < abs(own - refitted).mean() / 4
 
 
 def test_svdds_estimate_of_left_out_scores_errs_upwards():

@@ -1,8 +1,11 @@
 """Weighted sums of Gaussian kernels, which Parzen windows, SVDD and the density ratios all come down to."""
 
+from typing import Any
+
 import numpy as np
 
-from henka.fitted.method import subsample
+from henka.fitted.columns import standardise
+from henka.fitted.method import row_sums, subsample
 from henka.kernel import Floats, Ints, kernel
 
 NEGLIGIBLE = 50.0  # A term this far below the largest, in logarithms, counts as if it were just that far.
@@ -24,11 +27,16 @@ class Bumps:
         """-ln of the sum, which keeps growing however far a row is. `own` names a centre to leave out of each."""
         return _minus_log_sums(rows, self.unit, self.columns, self.costs, own)
 
+    def shortcut(self) -> tuple[Any, ...]:
+        return _score_one, self.unit, self.columns, self.costs
+
 
 def squared_distances(rows: Floats, others: Floats) -> Floats:
     """Every pair's, by BLAS: for fitting only."""
-    squares = (rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * rows @ others.T
-    return np.asarray(np.maximum(squares, 0))
+    squares = rows @ (-2 * others.T)
+    squares += row_sums(rows**2)[:, None]
+    squares += row_sums(others**2)
+    return np.asarray(np.maximum(squares, 0, out=squares))
 
 
 def median_distance(rows: Floats) -> float:
@@ -72,6 +80,15 @@ def _minus_log_sums(rows: Floats, unit: float, columns: Floats, costs: Floats, o
             third, fourth = third + terms[c + 2], fourth + terms[c + 3]
         results[i] = least + floor - np.log(first + second + third + fourth)
     return results
+
+
+@kernel
+def _score_one(unit: float, columns: Floats, costs: Floats, scaling: Floats, row: Floats) -> Floats:
+    features = np.empty(row.shape)
+    incomplete = standardise(row, scaling, features)
+    score = _minus_log_sums(features, unit, columns, costs, np.empty(0, np.int64))
+    score[0] = np.nan if incomplete else score[0]
+    return score
 
 
 @kernel

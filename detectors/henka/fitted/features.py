@@ -8,15 +8,14 @@ import numpy as np
 
 from henka.errors import InputError
 from henka.expression import Expression
+from henka.fitted.columns import complete_rows, moments, scaling_of, standardise, trailing_mean
 from henka.fitted.file import check_shapes
 from henka.fitted.options import MOST_VARIABLES
 from henka.fitted.power import Power
 from henka.inputs import LARGEST_VALUE
-from henka.kernel import Flags, Floats, kernel
-from henka.subroutine import subroutine
+from henka.kernel import Flags, Floats
 
 BLOCK = 1024  # Rows scored at a time, so that their features stay in the processor's cache.
-FARTHEST = 1e30  # Deviations. Squares and their sums then stay finite.
 CONSTANT_SPREAD = 1e-3  # A constant column is taken to vary by this share of its value, so that a change shows.
 
 
@@ -29,7 +28,7 @@ class Features:
         self.window: int = options["window"]
         self.power_kind: str = options["power"]
         self.power: Power | None = None
-        self._keep(np.zeros(len(self.variables)), np.ones(len(self.variables)))
+        self.only_scales = not self.formulas and self.power_kind == "none" and self.window == 1
         self.derive(np.empty((0, len(self.columns))))  # Refuses a formula that names an unknown column.
 
     def fit(self, rows: Floats, normal: Flags, standardised: bool) -> tuple[Floats, Flags]:
@@ -44,9 +43,12 @@ class Features:
         complete = self._complete(values, normal)
         if standardised:
             centre, spread = moments(values, complete & normal)
-            spread = np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(centre, abs(centre), 1))
+            if not spread.all():
+                spread = np.where(spread > 0, spread, CONSTANT_SPREAD * np.where(centre, abs(centre), 1))
             self._keep(centre, 1 / np.maximum(spread, 1 / LARGEST_VALUE))
-        standardise(values, self._centres, self._scales, features := np.empty(values.shape))
+        else:
+            self._keep(np.zeros(len(self.variables)), np.ones(len(self.variables)))
+        standardise(values, self.scaling, features := np.empty(values.shape))
         return features, complete
 
     def derive(self, rows: Floats) -> Floats:
@@ -78,12 +80,11 @@ class Features:
         self.power = Power(*(arrays[name] for name in powers)) if powers else None
 
     def _keep(self, centre: Floats, scale: Floats) -> None:
-        self.centre, self.scale = centre, scale
-        self._centres, self._scales = (array[None].repeat(16, axis=0).ravel() for array in (centre, scale))
+        self.centre, self.scale, self.scaling = centre, scale, scaling_of(centre, scale)
 
     def _apply(self, function: Callable[[Floats], Floats], values: Floats) -> Floats:
         features = np.empty(values.shape)
-        incomplete = standardise(values, self._centres, self._scales, features)
+        incomplete = standardise(values, self.scaling, features)
         results = function(features)
         if incomplete:
             results[~complete_rows(values)] = np.nan
@@ -105,68 +106,6 @@ def _check_names(variables: tuple[str, ...]) -> None:
         raise InputError(f"a model takes 1 to {MOST_VARIABLES} variables, got {len(variables)}")
     if not all(isinstance(name, str) for name in variables):
         raise InputError("the names of columns must be text")
-    name, count = Counter(variables).most_common(1)[0]
-    if count > 1:
+    if len(set(variables)) < len(variables):
+        name, count = Counter(variables).most_common(1)[0]
         raise InputError(f"{count} variables are named {name!r}")
-
-
-@kernel
-def complete_rows(values: Floats) -> Flags:
-    complete = np.empty(len(values), np.bool_)
-    for i in range(len(values)):
-        usable = True
-        for j in range(values.shape[1]):
-            usable &= abs(values[i, j]) <= LARGEST_VALUE
-        complete[i] = usable
-    return complete
-
-
-@kernel
-def moments(values: Floats, used: Flags) -> tuple[Floats, Floats]:
-    """Means and deviations. They are taken about a row, so a constant column's are exact and an offset is harmless."""
-    width, first, count = values.shape[1], 0, 0
-    mean, spread = np.zeros(width), np.zeros(width)
-    while not used[first]:
-        first += 1
-    for i in range(len(values)):
-        if used[i]:
-            count += 1
-            for j in range(width):
-                gap = values[i, j] - values[first, j]
-                mean[j] += gap
-                spread[j] += gap * gap
-    for j in range(width):
-        shift = mean[j] / count
-        mean[j], spread[j] = values[first, j] + shift, np.sqrt(max(spread[j] / count - shift * shift, 0.0))
-        if spread[j] < 1e-15 * abs(mean[j]):  # Rounding, as in a derived a / b * b.
-            spread[j] = 0.0
-    return mean, spread
-
-
-@subroutine
-def standardise(values: Floats, centres: Floats, scales: Floats, features: Floats) -> bool:
-    """Fill `features`, with 0 for an unusable cell, and return whether there was any.
-
-    `centres` and `scales` are repeated for several rows, since one short row would not fill the vector lanes.
-    """
-    cells, results, unusable = values.reshape(values.size), features.reshape(values.size), 0
-    for start in range(0, len(cells), len(centres)):
-        run, out = cells[start : start + len(centres)], results[start:]
-        for j in range(len(run)):
-            usable = abs(run[j]) <= LARGEST_VALUE
-            out[j] = min(max((run[j] - centres[j]) * scales[j], -FARTHEST), FARTHEST) if usable else 0.0
-            unusable += not usable
-    return unusable > 0
-
-
-@kernel
-def trailing_mean(values: Floats, window: int) -> Floats:
-    """Each window is summed anew: a running sum would make a row's last bits depend on where the table began."""
-    means = np.zeros(values.shape)
-    for i in range(len(values)):
-        for past in range(max(i - window + 1, 0), i + 1):
-            for j in range(values.shape[1]):
-                means[i, j] += values[past, j]
-        for j in range(values.shape[1]):
-            means[i, j] = means[i, j] / window if i >= window - 1 else np.nan
-    return means

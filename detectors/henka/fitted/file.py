@@ -12,7 +12,8 @@ from henka.errors import InputError
 from henka.kernel import Floats
 
 VERSION = 1
-LARGEST_FILE = 64 * 2**20
+LARGEST_FILE = 32 * 2**20
+"""A server takes an upload of this size."""
 LARGEST_HEADER = 2**20
 MOST_ARRAYS = 64
 
@@ -28,6 +29,10 @@ def pack(header: Mapping[str, Any], sections: Sections) -> bytes:
     text = json.dumps({"version": VERSION, **header}).encode()
     arrays: dict[str, Any] = {f"{part}.{name}": array for part in sections for name, array in sections[part].items()}
     np.savez(file := io.BytesIO(), header=np.frombuffer(text, np.uint8), **arrays)
+    if file.tell() > LARGEST_FILE:
+        raise ModelFileError(
+            f"the model takes {file.tell():,} bytes, and the limit is {LARGEST_FILE:,}; use fewer columns"
+        )
     return file.getvalue()
 
 

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from henka.fitted.features import moments
+from henka.fitted.columns import moments
 from henka.fitted.method import Method, Training
 from henka.fitted.null import Law
 from henka.fitted.quadratic import covariance_of

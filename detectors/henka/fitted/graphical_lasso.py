@@ -36,6 +36,9 @@ class GraphicalLasso(Ellipsoid):
     def score(self, rows: Floats) -> Floats:
         return np.asarray(self.parts(rows).T.max(axis=0))
 
+    def shortcut(self) -> None:
+        """The ellipsoid's is another score."""
+
 
 class Path:
     """Fits to some rows, each starting from the one before."""

@@ -1,14 +1,15 @@
 """Distances to the nearest normal rows."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from henka.fitted.columns import standardise
 from henka.fitted.hull import hull_distances
 from henka.fitted.method import Method, Training, row_sums
-from henka.fitted.neighbours import Neighbours, mean_of, reference_rows, tile_order
-from henka.kernel import Floats, Ints
+from henka.fitted.neighbours import Neighbours, mean_of, nearest, reference_rows, tile_order
+from henka.kernel import Floats, Ints, kernel
 from henka.online.parameters import Choice, Range
 
 LEAST_RADIUS = 1e-9  # Repeated rows would have an infinite density.
@@ -44,6 +45,10 @@ class Knn(Method):
         rows = self.embed(rows)
         return self._summarise(rows, *self.neighbours.search(rows, self.count), len(self.neighbours.points))
 
+    def shortcut(self) -> tuple[Any, ...] | None:
+        search = self.neighbours.tiles, self.neighbours.low, self.neighbours.high, self.count
+        return (_score_one, *search) if self.options["distance"] == "average" else None
+
     def parts(self, rows: Floats) -> Floats:
         return self.neighbours.blame(rows, self.count)
 
@@ -68,3 +73,12 @@ class Knn(Method):
 
 def log_unit_ball(dimensions: int) -> float:
     return dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2 + 1)
+
+
+@kernel
+def _score_one(tiles: Floats, low: Floats, high: Floats, count: int, scaling: Floats, row: Floats) -> Floats:
+    features = np.empty(row.shape)
+    incomplete = standardise(row, scaling, features)
+    score = row_sums(nearest(features, tiles, low, high, count)[0])
+    score[0] = np.nan if incomplete else score[0] / count
+    return score

@@ -49,6 +49,9 @@ class Lmnn(Knn):
     def embed(self, rows: Floats) -> Floats:
         return _project(rows, self.arrays["embedding"])
 
+    def shortcut(self) -> None:
+        """That of `knn` knows no embedding."""
+
     def parts(self, rows: Floats) -> Floats:
         indices = self.neighbours.search(self.embed(rows), self.count)[1]
         weights = (self.arrays["embedding"] ** 2).sum(axis=1)

@@ -24,7 +24,7 @@ class Lof(Method):
         points = reference_rows(distinct(training.normal))
         self.require_rows(points, 2, "different")
         points = points[tile_order(points)]
-        distances, indices = Neighbours(points).search_others(self.options["neighbours"])
+        distances, indices = Neighbours(points).search_others(self._count(points))
         radii = distances[:, -1].copy()
         reaches = _factors(distances, indices, radii, np.ones(len(points)))
         self.keep(points=points, radii=radii, densities=1 / (reaches + 1e-10))
@@ -33,7 +33,7 @@ class Lof(Method):
     def prepare(self) -> None:
         self.require_rows(self.arrays["points"], 2)
         self.neighbours = Neighbours(self.arrays["points"])
-        self.count = self.chosen["neighbours"] = min(self.options["neighbours"], len(self.arrays["points"]) - 1)
+        self.count = self.chosen["neighbours"] = self._count(self.arrays["points"])
 
     def score(self, rows: Floats) -> Floats:
         return _factors(*self.neighbours.search(rows, self.count), self.arrays["radii"], self.arrays["densities"])
@@ -44,6 +44,10 @@ class Lof(Method):
     def left_out(self, training: Training) -> Floats:
         """No row is its own neighbour, though it still counts in its neighbours' densities."""
         return self._own_factors
+
+    def _count(self, points: Floats) -> int:
+        """Were most rows one another's neighbours, all their factors would be 1, and tell nothing of a new row's."""
+        return int(min(self.options["neighbours"], max(len(points) // 3, 1)))
 
 
 @kernel

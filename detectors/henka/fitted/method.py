@@ -60,6 +60,13 @@ class Method(ABC):
     def parts(self, rows: Floats) -> Floats:
         """How much each feature is to blame for each row's score, in any unit."""
 
+    def shortcut(self) -> tuple[Any, ...] | None:
+        """A kernel and its first arguments, if calls would cost a lone row more than its arithmetic does.
+
+        Its last two are a `scaling` and a table of one row. It standardises that and gives `score`'s exact result.
+        """
+        return None
+
     def prepare(self) -> None:  # noqa: B027
         """Derive what scoring needs from `arrays`, and raise a ValueError if a kernel could not trust them."""
 

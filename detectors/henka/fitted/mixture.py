@@ -27,11 +27,15 @@ class Mixture(Method):
     shapes: ClassVar = {"weights": "c", "means": "cm", "precisions": "cmm", "untied": "cmm", "log_determinants": "c"}
 
     def fit(self, training: Training) -> None:
+        from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
 
         rows = self._rows = subsample(training.normal, MOST_ROWS)
         self.require_rows(rows, self.options["components"] or 2)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Any EM step is a valid model.
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # Any EM step is a valid model.
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
             sample = rows if self.options["components"] else subsample(rows, MOST_TRIAL_ROWS)
             mixture = self._search(sample)
             if len(sample) < len(rows):
@@ -66,13 +70,9 @@ class Mixture(Method):
 
     def left_out(self, training: Training) -> Floats:
         """Take each row's share out of each component, as one more M step without the row would."""
-        distance, width = self._distances(self._rows), self._rows.shape[1]
-        share = _mix(distance, self.peaks)[1].T
-        size = self.arrays["weights"][:, None] * len(self._rows)
-        rest = np.maximum(size - share, 1e-6)
-        narrowing = np.maximum(1 - share * distance / rest, 1e-6)
-        distance = size / rest * distance / narrowing + (width + 2) * np.log(size / rest) + np.log(narrowing)
-        return _mix(distance, self.peaks - np.log1p(-1 / len(self._rows)))[0]
+        distance, (count, width) = self._distances(self._rows), self._rows.shape
+        _leave_out(distance, _mix(distance, self.peaks)[1], self.arrays["weights"] * count, width)
+        return _mix(distance, self.peaks - np.log1p(-1 / count))[0]
 
     def _distances(self, rows: Floats) -> Floats:
         return distances(rows, self.arrays["means"], self.halves)
@@ -104,3 +104,14 @@ def _mix(distance: Floats, peaks: Floats) -> tuple[Floats, Floats]:
             terms[i, c] = peaks[c] - 0.5 * distance[c, i]
         scores[i] = mixture_score(terms[i])
     return scores, terms
+
+
+@kernel
+def _leave_out(distance: Floats, shares: Floats, sizes: Floats, width: int) -> None:
+    """Each distance becomes the one without the row, plus twice what the component's peak would then lose."""
+    for c in range(len(sizes)):
+        for i in range(len(shares)):
+            if shares[i, c] > 1e-9:
+                rest = max(sizes[c] - shares[i, c], 1e-6)
+                growth, narrowing = sizes[c] / rest, max(1 - shares[i, c] * distance[c, i] / rest, 1e-6)
+                distance[c, i] = growth * distance[c, i] / narrowing + (width + 2) * np.log(growth) + np.log(narrowing)

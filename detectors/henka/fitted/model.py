@@ -1,8 +1,9 @@
 """A detector fitted to a table: a method, the features it sees, and what its scores mean."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +12,35 @@ from numpy.typing import ArrayLike
 from henka.errors import InputError
 from henka.fitted import file
 from henka.fitted.calibration import calibrate
-from henka.fitted.features import Features, complete_rows
+from henka.fitted.columns import complete_rows
+from henka.fitted.features import Features
 from henka.fitted.method import Method, Training
 from henka.fitted.null import Law, Ranks, restore_null
-from henka.fitted.options import COMMON, checked_options
+from henka.fitted.options import CALIBRATION, COMMON, checked_options
 from henka.fitted.registry import METHODS
 from henka.fitted.table import Table, as_labels, as_rows, names_of
 from henka.kernel import Flags, Floats
+from henka.subroutine import bound
 
 
 @dataclass
 class Fit:
     features: Features
     method: Method
+    calibration: str
     null: Law | Ranks
     threshold: float
     rows: int
     dropped: int
+
+    @cached_property
+    def score_one(self) -> Callable[[Floats], Floats] | None:
+        shortcut = self.method.shortcut() if self.features.only_scales else None
+        return bound(*shortcut, self.features.scaling, last=np.empty((1, 1))) if shortcut else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """scikit-learn copies its estimators, and compiled code cannot be copied."""
+        return {name: value for name, value in vars(self).items() if name != "score_one"}
 
 
 class Model:
@@ -72,18 +85,22 @@ class Model:
             normal = np.convolve(anomalous, np.ones(self.window))[: len(rows)] == 0
         values, complete = features.fit(rows, normal, method.standardised)
         used = complete & normal
-        training = Training(values if used.all() else values[used], values[complete & anomalous], values[:0])
+        faults = values[:0] if labels is None else values[complete & anomalous]
+        training = Training(values if used.all() else values[used], faults, values[:0])
         if unlabelled is not None:
             training = training._replace(unlabelled=_batch(unlabelled, features, method))
-        null = calibrate(method, training, method.fit(training))
+        calibration, null = calibrate(method, training, method.fit(training))
         dropped = len(rows) - int(np.count_nonzero(complete)) - (self.window - 1)
         threshold = null.threshold(self.options["false_alarms"])
-        self._fit = Fit(features, method, null, threshold, len(training.normal), dropped)
+        self._fit = Fit(features, method, calibration, null, threshold, len(training.normal), dropped)
         return self
 
     def score(self, table: Table) -> Floats:
         fit = self._fitted
-        return fit.features.apply(fit.method.score, as_rows(table, fit.features.columns))
+        rows = as_rows(table, fit.features.columns)
+        if len(rows) == 1 and fit.score_one:
+            return fit.score_one(rows)
+        return fit.features.apply(fit.method.score, rows)
 
     def flag(self, table: Table) -> Flags:
         """Whether each row's score is above the threshold. An incomplete row's is not."""
@@ -137,13 +154,13 @@ class Model:
         fit = self._fitted
         return {
             "method": self.method,
-            "options": self.options,
+            "options": dict(self.options),
             "chosen": fit.method.chosen,
             "columns": list(self.columns),
             "rows": fit.rows,
             "dropped": fit.dropped,
             "threshold": fit.threshold,
-            "calibration": "law" if isinstance(fit.null, Law) else "rows",
+            "calibration": fit.calibration,
         }
 
     def to_bytes(self) -> bytes:
@@ -165,7 +182,8 @@ class Model:
             method.chosen = {name: header["chosen"][name] for name in method.accepted if name in header["chosen"]}
             checked_options(model.method, method.accepted, method.chosen)
             null = restore_null(sections["null"])
-            model._fit = Fit(features, method, null, 0.0, int(header["rows"]), int(header["dropped"]))
+            calibration = CALIBRATION.check("calibration", header["calibration"])
+            model._fit = Fit(features, method, calibration, null, 0.0, int(header["rows"]), int(header["dropped"]))
             model.threshold = header["threshold"]
         except KeyError as error:
             raise file.ModelFileError(f"cannot read the model: it has no {error}") from error

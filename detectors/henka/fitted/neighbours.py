@@ -26,7 +26,7 @@ class Neighbours:
 
     def search(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
         """The distances and indices of each row's nearest points, nearest first."""
-        return _search(rows, self.tiles, self.low, self.high, min(count, len(self.points)))
+        return nearest(rows, self.tiles, self.low, self.high, min(count, len(self.points)))
 
     def search_others(self, count: int) -> tuple[Floats, Ints]:
         """The same for each of the points, itself left out."""
@@ -76,7 +76,7 @@ def mean_of(values: Floats, indices: Ints) -> Floats:
 
 
 @kernel
-def _search(rows: Floats, tiles: Floats, low: Floats, high: Floats, count: int) -> tuple[Floats, Ints]:
+def nearest(rows: Floats, tiles: Floats, low: Floats, high: Floats, count: int) -> tuple[Floats, Ints]:
     found, indices = np.full((len(rows), count), np.inf), np.zeros((len(rows), count), np.int64)
     bounds, squares = np.empty(len(tiles)), np.empty(TILE)
     width = rows.shape[1]

@@ -12,6 +12,8 @@ LEAST_PROBABILITY = 1e-300
 TRUSTED_RANK = 5  # Above the fifth largest score, a fitted tail takes over: one stray row must not blind the model.
 KNOTS = 512
 HEAVIEST_TAIL = 0.5
+TESTED_CHANCES = np.array([0.03, 0.005, 1e-4])
+DOUBT = 0.03  # Giving up a true law costs a little power. Keeping a false one multiplies the false alarms.
 CHI_SQUARE = 1e9  # An F law with this many degrees of freedom below is the chi-square law over its degrees.
 
 
@@ -34,13 +36,12 @@ class Law(NamedTuple):
         return self.scale / float(fdtri(self.below, self.above, chance))  # 1 - chance would round.
 
     def is_refuted_by(self, scores: Floats) -> bool:
-        """Whether far more of these lie in the tail than the law allows, so that it would raise false alarms."""
-        from scipy.special import bdtrc
+        """Whether more of these lie in the tail than the law allows, so that it would raise false alarms."""
+        from scipy.special import bdtrc, fdtri
 
-        return any(
-            bdtrc(np.count_nonzero(scores > self.threshold(chance)) - 1, len(scores), chance) < 1e-4
-            for chance in (1e-2, 1e-3, 1e-5)
-        )
+        lines = self.scale / fdtri(self.below, self.above, TESTED_CHANCES)
+        tail = np.sort(scores[scores > lines[0]])
+        return bool(bdtrc(len(tail) - 1 - tail.searchsorted(lines), len(scores), TESTED_CHANCES).min() < DOUBT)
 
     def arrays(self) -> dict[str, Floats]:
         return {"law": np.array(self)}

@@ -50,10 +50,11 @@ class Formulas(NamedTuple):
 Options = Mapping[str, Range | Choice | Auto | Column | Formulas]
 
 BANDWIDTH = Auto(1e-6, 1e6)  # In standard deviations.
+CALIBRATION = Choice("auto", ("auto", "law", "rows", "blocks"))
 
 COMMON: Options = {
     "false_alarms": Range(0.01, 1e-12, 0.5),
-    "calibration": Choice("auto", ("auto", "law", "rows", "blocks")),
+    "calibration": CALIBRATION,
     "power": Choice("none", ("none", "auto", "box-cox", "yeo-johnson")),
     "derived": Formulas(),
     "window": Range(1, 1, 1000),

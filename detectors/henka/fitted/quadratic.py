@@ -4,13 +4,14 @@ Rows are scored a tile at a time, one in each vector lane. Every lane does the s
 does not promise, so a row's score is the same to the last bit in any batch.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from henka.fitted.columns import standardise
 from henka.fitted.method import Method
 from henka.formulas.gaussian import conditional_distance
-from henka.formulas.linear import combine
+from henka.formulas.linear import combine, multiply
 from henka.kernel import Floats, kernel
 from henka.subroutine import subroutine
 
@@ -30,6 +31,9 @@ class Ellipsoid(Method):
 
     def score(self, rows: Floats) -> Floats:
         return np.asarray(distances(rows, self.means, self.halves)[0])
+
+    def shortcut(self) -> tuple[Any, ...] | None:
+        return _score_one, np.vstack([self.halves[0].T, self.means])
 
     def parts(self, rows: Floats) -> Floats:
         return self.blame(rows)
@@ -69,7 +73,8 @@ def covariance_of(rows: Floats) -> tuple[Floats, Floats]:
 
 def lower_half(precisions: Floats) -> Floats:
     """Triangular matrices with the same quadratic forms, at half the cost."""
-    return np.asarray(precisions * (2 * np.tri(precisions.shape[-1]) - np.eye(precisions.shape[-1])))
+    places = np.arange(precisions.shape[-1])
+    return np.asarray(precisions * (1 + np.sign(places[:, None] - places)))
 
 
 @subroutine
@@ -95,6 +100,17 @@ def distances(rows: Floats, means: Floats, halves: Floats) -> Floats:
                 for lane in range(count):
                     totals[lane] += gaps[j, lane] * pulls[lane]
     return results
+
+
+@kernel
+def _score_one(half_and_mean: Floats, scaling: Floats, row: Floats) -> Floats:
+    """Each argument costs about as much as the arithmetic, so the mean comes as the matrix's last row."""
+    work, score = np.empty((2, row.size)), np.empty(1)
+    incomplete = standardise(row, scaling, work[:1])
+    for j in range(row.size):
+        work[0, j] -= half_and_mean[-1, j]
+    score[0] = np.nan if incomplete else multiply(half_and_mean, work[0], work[1])
+    return score
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -59,8 +59,16 @@ class Ratio(Method):
     def score(self, rows: Floats) -> Floats:
         return self.bumps.minus_log(rows)
 
+    def shortcut(self) -> tuple[Any, ...]:
+        return self.bumps.shortcut()
+
     def parts(self, rows: Floats) -> Floats:
         return self.neighbours.blame(rows)
+
+    def cross_validated(self, training: Training, blocks: int, gap: int = 0) -> Floats:
+        """A refit's ratio has a slightly different level, which must not put a much repeated row above the line."""
+        unseen, own = super().cross_validated(training, blocks, gap), self.score(training.normal)
+        return np.maximum(np.sort(unseen), np.sort(own))
 
     def _choose(self, normal: Floats, batch: Floats) -> dict[str, float]:
         """Fit on every other row, and judge on the rest."""
@@ -83,5 +91,6 @@ def _batch(training: Training) -> Floats:
 
 
 def _basis(rows: Floats, centres: Floats, bandwidth: float) -> Floats:
-    exponents = squared_distances(rows, centres) * (-0.5 / bandwidth**2)
+    exponents = squared_distances(rows, centres)
+    exponents *= -0.5 / bandwidth**2
     return np.exp(np.maximum(exponents, -200, out=exponents), out=exponents)  # Subnormal products are very slow.

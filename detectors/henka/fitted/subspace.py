@@ -9,7 +9,7 @@ from henka.fitted.method import Training
 from henka.fitted.null import Law
 from henka.fitted.options import MOST_VARIABLES, Auto
 from henka.fitted.quadratic import LEAST_VARIANCE, Ellipsoid, covariance_of
-from henka.kernel import Floats
+from henka.kernel import Floats, kernel
 
 
 class Subspace(Ellipsoid):
@@ -43,11 +43,20 @@ class Subspace(Ellipsoid):
 
     def left_out(self, training: Training) -> Floats:
         """To first order: a row pulls each axis towards itself, the more so the narrower the axis's gap."""
-        count, errors = len(training.normal), self.score(training.normal)
-        along = (self._axes.T @ training.normal.T - (self.arrays["mean"] @ self._axes)[:, None]) ** 2
-        leverage = (1 + 1 / self._gaps @ along) / count
-        whole = (errors + along.sum(axis=0)) * (count / (count - 1)) ** 2
-        return np.asarray(np.minimum(errors / np.maximum(1 - leverage, 1e-3) ** 2, whole))
+        rows, axes = training.normal, self._axes.copy()
+        return _left_out_errors(self.score(rows), rows @ axes, self.arrays["mean"] @ axes, 1 / self._gaps)
+
+
+@kernel
+def _left_out_errors(errors: Floats, along: Floats, centre: Floats, looseness: Floats) -> Floats:
+    count = len(errors)
+    for i in range(count):
+        pull, whole = 1.0, errors[i]
+        for axis in range(len(centre)):
+            square = (along[i, axis] - centre[axis]) ** 2
+            pull, whole = pull + square * looseness[axis], whole + square
+        errors[i] = min(errors[i] / max(1 - pull * (1 / count), 1e-3) ** 2, whole * (count / (count - 1)) ** 2)
+    return errors
 
 
 def _widest_gap(descending: Floats) -> int:

@@ -22,13 +22,12 @@ def names_of(table: Table) -> list[Any] | None:
 def as_rows(table: Table, columns: Sequence[str] | None) -> Floats:
     """Named columns are found by name, in any order and among any others. Unnamed ones are taken as they come."""
     if type(table) is np.ndarray and table.dtype == FLOAT and table.flags.carray:
-        if columns and table.shape[1:] == (len(columns),):
+        if columns and table.ndim == 2 and table.shape[1] == len(columns):
             return table
     elif columns and (names := names_of(table)) is not None:
         if missing := set(columns).difference(names):
             raise InputError(f"the table lacks {', '.join(repr(name) for name in columns if name in missing)}")
-        table = _numbers([_numbers(table[name], f"column {name!r}") for name in columns], "columns of one length").T
-        table = np.atleast_2d(table)
+        table = np.atleast_2d(_numbers([_column(table[name], name) for name in columns], "columns of one length").T)
     rows = _numbers(table, "rows")
     if rows.ndim != 2 or (columns is not None and rows.shape[1] != len(columns)):
         width = f" of {len(columns)} numbers" if columns else ""
@@ -43,6 +42,15 @@ def as_labels(labels: ArrayLike, count: int) -> Flags:
     if len(other := marks[(marks != 0) & (marks != 1)]):
         raise InputError(f"a label must be 0 for a normal row or 1 for an anomalous one, got {other.tolist()[0]!r}")
     return np.asarray(marks == 1)
+
+
+def _column(values: Any, name: str) -> Floats:
+    dtype = getattr(values, "dtype", None)
+    if (getattr(dtype, "kind", None) or str(dtype)[:4]) in ("M", "Date"):  # As numpy and pandas, or polars, spell it.
+        raise InputError(f"column {name!r} holds times, so every later row would be strange; leave it out")
+    if (numbers := _numbers(values, f"column {name!r}")).ndim > 1:
+        raise InputError(f"expected one column named {name!r}, got shape {numbers.shape}")
+    return numbers
 
 
 def _numbers(values: Any, what: str) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from henka.fitted.method import Method, Training, row_sums
 from henka.fitted.null import Law
-from henka.formulas.directions import direction_score
+from henka.formulas.directions import direction_score, half_chord
 from henka.kernel import Floats, kernel
 
 
@@ -54,7 +54,14 @@ def _units(rows: Floats) -> Floats:
 def _scores(rows: Floats, direction: Floats) -> Floats:
     scores, parts = np.empty(len(rows)), np.empty(len(direction))
     for i in range(len(rows)):
-        scores[i] = direction_score(rows[i], direction, parts)
+        square = 0.0
+        for j in range(len(direction)):
+            square += rows[i, j] * rows[i, j]
+        scores[i] = square
+    for i in range(len(rows)):  # On their own, the roots vectorise.
+        scores[i] = 1 / np.sqrt(scores[i]) if scores[i] else 0.0
+    for i in range(len(rows)):
+        scores[i] = half_chord(rows[i], scores[i], direction, 1.0, parts)
     return scores
 
 

@@ -20,6 +20,12 @@ def direction_score(x: Floats, mean: Floats, shares: Floats) -> float:
             mean_square += mean[j] * mean[j]
     x_unit = 1 / np.sqrt(x_square) if x_square else 0.0
     mean_unit = 1 / np.sqrt(mean_square) if mean_square else 0.0
+    return half_chord(x, x_unit, mean, mean_unit, shares)
+
+
+@subroutine
+def half_chord(x: Floats, x_unit: float, mean: Floats, mean_unit: float, shares: Floats) -> float:
+    """`direction_score`, given one over each vector's length."""
     total = 0.0
     for j in range(len(x)):
         shares[j] = 0.5 * (x[j] * x_unit - mean[j] * mean_unit) ** 2

@@ -35,19 +35,30 @@ def kliep(phi_p: Floats, mean_q: Floats, theta: Floats, work: Floats, passes: in
         for c in range(centres):
             work[c] = 0.0
         before, divergence = divergence, 0.0
-        for i in range(count):
-            ratio = LEAST_RATIO
-            for c in range(centres):
-                ratio += theta[c] * phi_p[i, c]
-            divergence += np.log(ratio) / count
-            inverse = 1 / ratio
-            for c in range(centres):
-                work[c] += phi_p[i, c] * inverse
+        for start in range(0, count, 4):
+            ratios = _four_ratios(phi_p, start, theta)
+            for i in range(start, min(start + 4, count)):
+                divergence += np.log(ratios[i - start]) / count
+                inverse = 1 / ratios[i - start]
+                for c in range(centres):
+                    work[c] += phi_p[np.uint64(i), c] * inverse
         if done == passes or (done > 1 and divergence - before < tolerance):  # The start may break mean_q r = 1.
             break
         for c in range(centres):
             theta[c] *= work[c] / (count * mean_q[c])
     return divergence
+
+
+@subroutine
+def _four_ratios(phi: Floats, start: int, theta: Floats) -> tuple[float, float, float, float]:
+    """Four rows' sums take no longer than one, which waits on each addition. Past the end, the last row is repeated."""
+    last = len(phi) - 1
+    a, b, c, d = phi[start], phi[min(start + 1, last)], phi[min(start + 2, last)], phi[min(start + 3, last)]
+    first = second = third = fourth = LEAST_RATIO
+    for j in range(len(theta)):
+        first, second = first + theta[j] * a[j], second + theta[j] * b[j]
+        third, fourth = third + theta[j] * c[j], fourth + theta[j] * d[j]
+    return first, second, third, fourth
 
 
 @subroutine

@@ -63,7 +63,7 @@ class Cusum(Detector):
         if p["part"] != "level":
             return super()._bind_one()
         kept = state["scale"], state["seen"], state["recent"], state["sums"]
-        return bound(_level_of_one, *kept, p["memory"], p["shift"], p["ceiling"])
+        return bound(_level_of_one, *kept, p["memory"], p["shift"], p["ceiling"], last=0.0)
 
     @cached_property
     def _settings(self) -> tuple[float, ...]:

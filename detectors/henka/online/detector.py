@@ -99,10 +99,12 @@ class Detector(ABC):
 
     def update_one(self, value: ArrayLike) -> float:
         """Score the next value or row of stream 0, then learn it."""
-        if isinstance(value, float) and _LOWEST <= value <= LARGEST_VALUE and self.variables == 1:
-            if self._one is None:
+        if isinstance(value, float) and _LOWEST <= value <= LARGEST_VALUE:
+            if one := self._one:
+                return one(value)
+            if self.variables == 1:
                 self._one = self._bind_one()
-            return self._one(value)
+                return self._one(value)
         return self.scan(self._state, _ONE_POINT, self._checked([value])).item()
 
     def _bind_one(self) -> Callable[[float], float]:

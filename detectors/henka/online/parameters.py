@@ -16,7 +16,7 @@ class Range(NamedTuple):
 
     def check(self, name: str, value: Any) -> float:
         whole = isinstance(self.default, int)
-        is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        is_number = isinstance(value, (int, Integral) if whole else (float, Real)) and not isinstance(value, bool)
         if not (is_number and self.low <= value <= self.high):
             kind = "a whole number" if whole else "a number"
             raise InputError(f"{name} must be {kind} from {self.low:g} to {self.high:g}, got {value!r}")
