@@ -34,6 +34,19 @@ def test_unchanged_dependent_rows_keep_the_level(kind, memory, rows):
     assert sum(it.changed for it in found) <= 9
 
 
+def test_hosts_that_take_turns_are_as_slow_as_each_host():
+    for rng in map(np.random.default_rng, range(5)):
+        assert compare(**unchanged(rng, "five hosts take turns", 0.8, 100, 2)).verdict == "too_few_rows"
+    before, after = noise(400, 2) + 3 * (np.arange(400) % 5)[:, None]  # Their own levels are no memory.
+    assert compare(before, after).verdict == "unchanged"
+    after[200:, 0] += 20
+    assert flagged(compare(before, after)) == {"x0"}
+
+
+def test_a_short_table_is_dealt_in_stretches_even_if_it_shows_no_memory():
+    assert compare(*noise(100)).blocks == (10, 10)
+
+
 def test_one_changed_link_among_twenty_variables_is_recovered():
     exact = 0
     for rng in map(np.random.default_rng, range(5)):

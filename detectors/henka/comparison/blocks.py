@@ -15,6 +15,8 @@ STRETCH = 3
 """Memories from the start of one block to the start of the next. Up to a third of that is left out, as a gap."""
 _SAFER_STRETCH, _PLENTY = 5, 16
 """Taken as far as it leaves plenty of blocks."""
+_LEAST_STRETCH, _FEW = 10, 10
+"""Short tables can hide a faint memory, so even rows that show none are dealt in stretches, down to a few blocks."""
 _SHUFFLES = 1000
 
 
@@ -30,7 +32,7 @@ class Layout:
     def of(cls, rows: tuple[int, int], memory: float, *, paired: bool) -> "Layout":
         needed = max(STRETCH * memory, min(_SAFER_STRETCH * memory, min(rows) // _PLENTY))
         stretch = max(round(needed), math.ceil(min(rows) / _ENOUGH), min(max(rows) // _MOST, min(rows) // 8))
-        stretch = max(stretch, 1)
+        stretch = max(stretch, min(_LEAST_STRETCH, min(rows) // _FEW), 1)
         before, after = (min(size // stretch, _MOST) for size in rows)
         return cls(rows, (before, after), stretch - min(round(2 * memory), stretch // 3), paired)
 

@@ -12,6 +12,7 @@ _FAR = 256
 _PLAIN = 0.4
 """An autocorrelation that no column can hide."""
 _LEAST_SURETY, _FAINT_SURETY = 2, 2.5
+_FEWEST_TURNS = 6
 _MOST_ERROR = 0.25
 """Of the logarithm of an estimate."""
 
@@ -35,7 +36,28 @@ def memory_between(before: Floats, after: Floats) -> Floats:
 
 
 def _memories(tables: Sequence[Floats]) -> Floats:
-    columns = [_pooled(series) for series in zip(*(table.T for table in tables), strict=True)]
+    series = list(zip(*(table.T for table in tables), strict=True))
+    columns = [_pooled(it) for it in series]
+    if (sources := _sources(columns)) == 1:
+        return _column_memories(columns, tables)
+    apart = [_pooled(it, sources) for it in series]
+    return np.maximum(_column_memories(columns, tables), sources * _column_memories(apart, tables))
+
+
+def _sources(columns: Sequence[_Correlations]) -> int:
+    """How many hosts take turns: the lag at which rows are clearly more alike than at any shorter one, or else 1."""
+    clearest, sources = 0.0, 1
+    for column in columns:
+        lagged = column.lagged[1 : min(2 * len(column.lagged) // _FEWEST_TURNS, _FAR) + 1]
+        if len(lagged) > 1:
+            rises = (lagged[1:] - np.maximum.accumulate(lagged[:-1]).clip(0)) * np.sqrt(column.rows)
+            excess = rises.max() - np.sqrt(2 * np.log(8 * len(rises) * len(columns)))
+            if excess > clearest:
+                clearest, sources = excess, 2 + int(rises.argmax())
+    return sources
+
+
+def _column_memories(columns: Sequence[_Correlations], tables: Sequence[Floats]) -> Floats:
     sure = np.sqrt(2 * np.log(8 * len(columns)))
     memory, surety = np.array([_estimate(column, sure + 1) for column in columns]).T
     # The slowest of many columns is partly so by chance, so each is drawn towards the usual as far as chance goes.
@@ -49,34 +71,39 @@ def _faint_memory(columns: Sequence[_Correlations]) -> float:
     quick = [it for it in columns if len(it.lagged) > 1 and it.lagged[1] < _PLAIN]
     if len(quick) < 2:
         return 0
-    usual = np.zeros(min(max(len(it.lagged) for it in quick), 2 * _FAR))
-    for column in quick:
-        usual[: len(column.lagged)] += column.lagged[: len(usual)] / len(quick)
+    usual = _added([it.lagged[: 2 * _FAR] for it in quick]) / len(quick)
     rows = np.median([it.rows for it in quick]) * np.sqrt(len(quick))  # Columns are not independent.
     memory, surety = _estimate(_Correlations(usual, rows), _FAINT_SURETY)
     return memory if surety > _FAINT_SURETY else 0
 
 
-def _pooled(series: Sequence[Floats]) -> _Correlations:
-    """What one column's tables share."""
-    present = [it[~np.isnan(it)] for it in series]
-    sums = [_lagged_sums(it) for it in present]
-    own = [_Correlations(it / it[0], len(cells)) for it, cells in zip(sums, present, strict=True) if it[0]]
+def _pooled(series: Sequence[Floats], sources: int = 1) -> _Correlations:
+    """What one column's tables share. With several sources, a lag is a whole turn."""
+    present = [int(np.count_nonzero(~np.isnan(it))) for it in series]
+    sums = [_added([_lagged_sums(it[turn::sources]) for turn in range(sources)]) for it in series]
+    own = [_Correlations(it / it[0], cells) for it, cells in zip(sums, present, strict=True) if it[0]]
     if not own:
         return _Correlations(np.ones(1), 0)
-    pooled = np.zeros(max(map(len, sums)))
-    for it in sums:
-        pooled[: len(it)] += it
+    pooled = _added(sums)
     found = _Correlations(pooled / pooled[0], sum(it.rows for it in own))
     long = [it for it in own if 2 * it.rows >= max(each.rows for each in own)]
     quickest = min(long, key=lambda it: _memory(it.lagged))
     if _memory(found.lagged) > 8 * (_memory(quickest.lagged) + 1):
         found = quickest  # Too unlike for one source: a step inside one table is a change, not a memory.
-    return found._replace(sparseness=sum(map(len, series)) / sum(map(len, present)))
+    return found._replace(sparseness=sum(map(len, series)) / sum(present))
+
+
+def _added(parts: Sequence[Floats]) -> Floats:
+    """As long as the longest."""
+    total = np.zeros(max(map(len, parts)))
+    for part in parts:
+        total[: len(part)] += part
+    return total
 
 
 def _lagged_sums(series: Floats) -> Floats:
-    """The sum of x[t] x[t + lag] about the mean."""
+    """The sum of x[t] x[t + lag] about the mean, over the cells that are not empty."""
+    series = series[~np.isnan(series)]
     if len(series) < 2 or np.ptp(series) < 1e-9:
         return np.zeros(1)
     size = 1 << (3 * len(series) // 2).bit_length()
