@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,9 @@ from henka.errors import InputError
 from henka_service.cli import file_options
 
 
+@file_options.reads_streams
 def backfill(
+    spelled: dict[str, Any],
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE...", help="History in files, as backtest reads them.")
     ] = None,
@@ -30,17 +32,9 @@ def backfill(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Set a label on every stream, or remove it with NAME=. Repeatable."),
     ] = None,
-    rate: Annotated[int, typer.Option(min=1, metavar="POINTS", help="The most points a second.")] = 250_000,
+    rate: Annotated[int, typer.Option(min=1, metavar="POINTS", help="The most points a second.")] = 500_000,
     joint: file_options.Joint = False,
     columns: file_options.Columns = None,
-    by: file_options.By = None,
-    time_column: file_options.TimeColumn = None,
-    time_format: file_options.TimeFormat = None,
-    date_order: file_options.DateOrder = None,
-    file_timezone: file_options.FileTimezone = None,
-    decimal: file_options.Decimal = None,
-    encoding: file_options.Encoding = None,
-    sheet: file_options.Sheet = None,
 ) -> None:
     """Warm a running server's streams from history, notifying nobody. Run it again to resume."""
     file_options.check_source(files, prometheus, query, "SELECTOR", uses_columns=bool(joint or columns))
@@ -69,16 +63,7 @@ def backfill(
             from henka_service.files.streams import read_streams
             from henka_service.files.table import Spelling
 
-            spelling = Spelling(
-                timezone=file_timezone or "UTC",
-                by=by or (),
-                time_column=time_column,
-                time_format=time_format,
-                date_order=date_order,
-                decimal=decimal,
-                encoding=encoding,
-                sheet=sheet,
-            )
+            spelling = Spelling(**spelled)
             streams = read_streams(files, spelling, console.warn, joint=joint, only=columns or ())
             versions = [(str(path.resolve()), path.stat().st_mtime_ns) for path in files]
             run(FromFiles(streams, labels, groups), henka, Checkpoint(henka.url, labels, versions, spelling), rate)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _EXIT_CODES = {"unchanged": 0, "changed": 1, "too_few_rows": 3}
 
 
-@table_options.reads_tables(chooses_columns=True)
+@table_options.reads_tables
 def compare(
     reading: "Reading",
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help="The earlier table, or the control.")],
@@ -41,9 +41,9 @@ def compare(
 
     from dataclasses import replace
 
+    from henka_service.files.columns import has_column
     from henka_service.tables.choices import share
     from henka_service.tables.comparing import compare_rows, comparison_text
-    from henka_service.tables.reading import has_column
 
     tables = [reading.table(path) for path in (before, after)]
     if unknown := [name for name in reading.ignored if not any(has_column(it, name) for it in tables)]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from henka_service.tables.reading import Reading
 
 
-@table_options.reads_tables(chooses_columns=True)
+@table_options.reads_tables
 def evaluate(
     reading: "Reading",
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="Normal rows, and some that are known faults.")],

@@ -1,8 +1,10 @@
 """The options of every command that reads users' files. They fill in a `files.table.Spelling`."""
 
-from collections.abc import Iterable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import typer
@@ -40,12 +42,48 @@ DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="Ho
 FileTimezone = Annotated[
     str | None,
     typer.Option(
-        metavar="ZONE", callback=_timezone, help="The zone of times that name none: by default the configured, or UTC."
+        "--file-timezone",
+        metavar="ZONE",
+        callback=_timezone,
+        help="The zone of times that name none: by default the configured, or UTC.",
     ),
 ]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, for a number such as 1,234.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of a text file that is not Unicode: cp1252, say.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+
+SPELLING = {
+    "time_column": TimeColumn,
+    "time_format": TimeFormat,
+    "date_order": DateOrder,
+    "timezone": FileTimezone,
+    "decimal": Decimal,
+    "encoding": Encoding,
+    "sheet": Sheet,
+}
+
+Command = Callable[..., None]
+
+
+def with_options(options: Mapping[str, Any], build: Callable[..., Any] = dict) -> Callable[[Command], Command]:
+    """Give a command these options in place of its first parameter, which gets what `build` makes of those given."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(build(**{name: it for name in options if (it := given.pop(name))}), **given)
+
+        _, *own = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own += [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in options.items()]
+        run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        return run
+
+    return decorate
+
+
+reads_streams = with_options({"by": By} | SPELLING)
 
 
 def check_source(

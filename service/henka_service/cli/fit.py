@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from henka_service.tables.reading import Reading
 
 
-@reads_tables(chooses_columns=True)
+@reads_tables
 def fit(
     reading: "Reading",
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="Normal rows: CSV, TSV, Parquet, JSON Lines or xlsx.")],

@@ -1,5 +1,7 @@
 """The `henka` command: its subcommands, and the one place where bad input becomes a message."""
 
+import atexit
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -51,6 +53,9 @@ def henka(
     ] = False,
 ) -> None:
     """Streaming change detection for metrics: few false alerts, each one explained."""
+    # Imports make a million objects that never die. Searching them for cycles took a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 _COMMANDS = demo, serve, backtest, backfill, fit, score, evaluate, compare, check_config, notify_test, export, import_

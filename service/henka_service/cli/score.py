@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from henka_service.cli.table_options import reads_tables
+from henka_service.cli.table_options import reads_known_columns
 
 if TYPE_CHECKING:
     from henka_service.tables.reading import Reading
 
 
-@reads_tables(chooses_columns=False)
+@reads_known_columns
 def score(
     reading: "Reading",
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `henka fit` wrote.")],

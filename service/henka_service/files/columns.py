@@ -15,6 +15,10 @@ _USUAL_LABELS = (*NAME_COLUMNS, "host", "instance", "sensor", "device")
 _CLOCK_ALONE = re.compile(rf"(?:(?:1899-12-3[01]|1904-01-01) )?({CLOCK})", re.IGNORECASE)  # Excel's day zero
 
 
+def has_column(table: Table, name: str) -> bool:
+    return name in table.cells or any(it.casefold() == name.casefold() for it in table.cells.columns)
+
+
 def find_column(table: Table, name: str) -> str:
     """The column of this name, in any letter case."""
     names = table.cells.columns
