@@ -131,6 +131,7 @@ def test_a_model_that_is_not_given_or_does_not_fit_is_named(tmp_path):
         configured(tmp_path, rules=[{"match": "a", "model": "m"}]),
     )
     (tmp_path / "m.npz").write_bytes(Model("gaussian").fit({"x": noisy(0), "y": noisy(1)}).to_bytes())
+    assert "fits no stream" in backtest(path, "--model", tmp_path / "m.npz", exits=2).stderr
     assert "add --model m=FILE" in backtest(path, *config).stderr
     assert "the model m, which does not fit" in backtest(path, *config, "--model", tmp_path / "m.npz").stderr
     assert (

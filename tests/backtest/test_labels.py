@@ -55,7 +55,7 @@ def test_an_export_of_marked_alerts_is_both_data_and_labels(tmp_path):
 
 
 def test_a_column_of_flags_is_labels_and_not_a_stream(tmp_path):
-    flags = np.isin(np.arange(POINTS), [700, *range(900, 910)]).astype(int)
+    flags = np.isin(np.arange(POINTS), [700, *range(900, 910)])
     result = backtest(write(tmp_path / "x.csv", {"x": noisy(0, (900, 910)), "anomaly": flags}), "--labels", "anomaly")
     assert "of 1 stream," in result.stderr
     assert "Caught 1 of 2 labelled events, with 0 false alerts" in result.stdout

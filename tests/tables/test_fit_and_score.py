@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 from sklearn.covariance import EmpiricalCovariance
 
-from henka.fitted import METHODS
+from henka.fitted import LARGEST_FILE, METHODS
+from henka_service import limits
 from henka_service.cli import model_options
 from henka_service.tables.model_file import read_model
 from tests.tables.commands import engines, henka
@@ -23,6 +24,12 @@ def scores(table, *options, model="engine.model"):
 
 def test_the_help_names_every_method():
     assert sorted(model_options.METHODS.split(", ")) == sorted(METHODS)
+
+
+def test_any_model_that_can_be_written_can_be_uploaded(monkeypatch):
+    assert LARGEST_FILE == limits.MODEL_BYTES
+    monkeypatch.setattr("henka.fitted.file.LARGEST_FILE", 1000)
+    assert "the limit is 1,000" in henka(*FIT, "knn", exits=2).stderr
 
 
 def test_scores_are_the_methods_with_the_threshold_at_1():
@@ -59,6 +66,30 @@ def test_labels_as_people_write_them_keep_faults_out_of_the_fit(normal, anomalou
     engines(200, 1, 20).with_columns(fault=pl.Series([normal] * 180 + [anomalous] * 20)).write_csv("normal.csv")
     henka(*FIT, "hotelling", "--label", "fault", *options)
     assert Path("m").read_bytes() == read_model(Path("m")).fit(engines(200, 1, 20)[:180, :3]).to_bytes()
+
+
+def test_a_yes_under_a_name_such_as_ok_is_normal():
+    engines(200, 1, 20).drop("fault").with_columns(is_OK=pl.Series(["yes"] * 180 + ["no"] * 20)).write_csv("normal.csv")
+    assert "180 normal rows" in henka(*FIT, "gaussian", "--label", "is_ok").stdout
+    engines(200, 1, 180).write_csv("normal.csv")
+    assert "marks most rows as anomalous" in henka(*FIT, "gaussian", "--label", "fault").stderr
+
+
+def test_ids_are_no_variables_and_are_kept_digit_for_digit():
+    count = pl.int_range(300)
+    ids = {"engineId": count // 3, "Serial number": 10**18 + count, "id": count.cast(pl.String).str.zfill(4)}
+    table = engines(300, 0).with_columns(**ids, grid=count)
+    table.write_csv("normal.csv")
+    assert "'grid' goes up by 1 a row" in henka(*FIT, "gaussian").stderr
+    assert read_model(Path("m")).columns == ("speed", "heat", "noise", "grid")
+    kept = henka("score", "m", "normal.csv", "--format", "csv", "--keep", "id", "--keep", "serial number").stdout
+    assert kept.splitlines()[2].split(",")[2:] == ["0001", "1000000000000000001"]
+
+
+def test_a_lone_column_with_decimal_commas(folder):
+    engines(300, 0).select("heat").write_csv("normal.csv", separator=";", decimal_comma=True)
+    henka(*FIT, "gaussian")
+    assert (folder / "m").read_bytes() == read_model(Path("m")).fit(engines(300, 0).select("heat")).to_bytes()
 
 
 def test_times_ids_text_and_totals_are_no_variables(folder):

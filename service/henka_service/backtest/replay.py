@@ -84,6 +84,8 @@ def plan(streams: Sequence[Stream], config: Config, warn: Warn, models: Mapping[
             jobs.append(Job(stream, *attacher.attach(settings, stream.variables)))
     if not jobs:
         raise InputError("a histogram's _sum is not scored; read its _count too, for their mean")
+    if models and not config.models and not any(job.model for job in jobs):
+        raise InputError("the model fits no stream; --joint makes a file's columns the variables of one")
     return jobs
 
 

@@ -18,7 +18,10 @@ from henka_service.files.source import read_text
 from henka_service.files.table import Spelling, Table, Warn, column_names
 
 _SEPARATORS = "\t;,|"
-_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
+"""With no leading zero, which an id would lose."""
+_EXACT_DIGITS = 15
+_DECIMAL_COMMA = re.compile(r"(?:-?\d+(?:,\d+)?)?\s*")
 _BEYOND_THE_HEADER = ""
 
 
@@ -26,6 +29,8 @@ def read_delimited(path: Path, spelling: Spelling, warn: Warn) -> Table:
     text = read_text(path, spelling.encoding)
     lines = [line.decode() for line in islice(io.BytesIO(text), SAMPLE_ROWS)]
     separator = max(_SEPARATORS, key=lambda it: _fit(_records(lines[-12:], it)[0]))
+    if separator == "," and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
+        separator = ";"  # A lone column has no separator to show that its commas are decimal.
     sample, ends = _records(lines, separator)
     header, first = locate(sample, path, warn)
     names = column_names(_rejoined(sample[header], separator))
@@ -98,8 +103,9 @@ def _plain_types(sample: Sequence[Row], separator: str) -> dict[int, type[pl.Dat
     for position, column in enumerate(zip_longest(*sample[:10], fillvalue="")):
         cells = list(filter(None, column))
         if all(map(_PLAIN_NUMBER.fullmatch, cells)):
-            if not points_may_group or any(re.fullmatch(SURELY_DECIMAL, cell) for cell in cells):
-                types[position] = pl.Float64
-            elif cells and all(map(str.isdigit, cells)):
+            are_whole = bool(cells) and all(map(str.isdigit, cells))
+            if are_whole and (points_may_group or len(cells[0]) > _EXACT_DIGITS):
                 types[position] = pl.Int64
+            elif not points_may_group or any(re.fullmatch(SURELY_DECIMAL, cell) for cell in cells):
+                types[position] = pl.Float64
     return types

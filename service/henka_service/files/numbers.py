@@ -5,11 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
+from henka.inputs import LARGEST_VALUE
 from henka.kernel import Flags, Floats
 from henka_service.files.table import Table, counted, shorten
 
 _NO_VALUE = r"(?i)^(?:n/?a|nan|null|none|nil|undefined|no data|[-\u2013\u2014?.]+|#\S+)$"
 _PARTS = r"^([-+]?) ?([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,]|[ '\u2019]\d{3})*(?:[eE][-+]?\d+)?) ?([^\d.,\s-][^\d]{0,11})?$"
+_ANSWERS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _GROUPING = {".": ",", ",": "."}
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 SURELY_DECIMAL = r"^-?(?:\d+\.(?:\d\d?|\d{4,})|(?:0|\d{4,})\.\d+)$"
@@ -47,6 +49,24 @@ def read_numbers(table: Table, column: pl.Series, *, quietly: bool = False) -> F
             cells = counted(unread.sum(), "cell")
             table.note(f"skipped {cells} of column {shorten(column.name)} with no number, such as {example}")
     return values
+
+
+def read_answers(column: pl.Series) -> Floats | None:
+    """Yes and no as 1 and 0. None for a column that holds anything else."""
+    if column.dtype == pl.Boolean:
+        return column.cast(pl.Float64).to_numpy()
+    if column.dtype != pl.String or not column.head(20).str.to_lowercase().is_in(list(_ANSWERS)).all():
+        return None
+    answers = column.str.to_lowercase().replace_strict(_ANSWERS, default=None, return_dtype=pl.Float64)
+    return answers.to_numpy() if answers.count() == column.count() else None
+
+
+def usable_values(table: Table, name: str, values: Floats) -> Floats:
+    if not (huge := np.abs(values) > LARGEST_VALUE).any():
+        return values
+    example = table.example(table.cells[name], huge)
+    table.note(f"skipped {counted(huge.sum(), 'cell')} of column {shorten(name)} over 1e100 in size, such as {example}")
+    return np.where(huge, np.nan, values)
 
 
 def _plain_commas(column: pl.Series) -> Floats | None:

@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from henka.kernel import Flags, Floats, Ints
-from henka_service.files.columns import find_column, holds_dates, take_time
+from henka_service.files.columns import find_column, has_column, holds_dates, take_time
 from henka_service.files.header import is_time_name
-from henka_service.files.numbers import read_numbers
-from henka_service.files.streams import usable_times, usable_values
+from henka_service.files.numbers import read_answers, read_numbers, usable_values
 from henka_service.files.table import UNNAMED, Table, counted, listing, shorten
-from henka_service.files.times import UNREAD
+from henka_service.files.times import UNREAD, usable_times
 
-_ANSWERS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_NUMBERS_ROWS = re.compile(r"(?:.*[\W_])?(?:id|idx|index|no|nr|num|number|row|seq)\.?|#|i|n|run|sample|step", re.I)
+_ID = re.compile(r"(?:.*[\W_])?(?i:id|serial[\W_]?(?:no|number)?)|.*[a-z]I[dD]")
+_NUMBERS_ROWS = re.compile(
+    r"(?:.*[\W_])?(?:idx|index|no|nr|num|row|seq)\.?|.*(?:number|nummer)|#|i|n|run|sample|step|trial|unit", re.I
+)
 _SUMMARY = r"(?i)^(?:(?:grand |sub)?totals?|sum|summe|gesamt|average|mean):?$"
 _TIME_ITSELF = re.compile(r"(?:time|t|zeit)(?:\W+\w{1,7}\W|_(?:s|ms|sec|seconds))?|.*(?:stamp|date|epoch).*|ts", re.I)
 
@@ -53,6 +54,8 @@ def read_rows(table: Table, *, only: Collection[str] = (), without: Collection[s
             table.note(f"left out {listing(named)}, which only numbers the rows; --column can name it")
         if unused := [name for name in others if not (name in columns or name in unwanted or name in counters)]:
             table.note(f"left out {listing(unused)}: not numbers")
+        if rising := [name for name, values in columns.items() if len(values) > 9 and (np.diff(values) == 1).all()]:
+            table.note(f"{listing(rising)} goes up by 1 a row; if it only numbers the rows, leave it out with --ignore")
     if not columns:
         raise table.error(f"found no column of numbers to use among {listing(table.cells.columns)}")
     rows = Rows(table, list(columns), np.column_stack(list(columns.values())), times)
@@ -61,8 +64,7 @@ def read_rows(table: Table, *, only: Collection[str] = (), without: Collection[s
 
 def read_columns(table: Table, names: Sequence[str]) -> Rows:
     """Just these columns, wherever they stand, and every row in the file's order."""
-    folded = {name.casefold() for name in table.cells.columns}
-    if missing := [name for name in names if name.casefold() not in folded]:
+    if missing := [name for name in names if not has_column(table, name)]:
         there = listing(table.cells.columns)
         raise table.error(f"the model needs the column{'s' * (len(missing) > 1)} {listing(missing)}; there are {there}")
     table = _without_totals(table)
@@ -113,15 +115,8 @@ def _is_unix(numbers: pl.Series) -> bool:
 
 
 def _numbers(table: Table, name: str) -> Floats | None:
-    column = table.cells[name]
-    if column.dtype == pl.Boolean:
-        return column.cast(pl.Float64).to_numpy()
-    if (values := read_numbers(table, column)) is not None:
-        return usable_values(table, name, values)
-    if column.dtype == pl.String and column.head(20).str.to_lowercase().is_in(list(_ANSWERS)).all():
-        answers = column.str.to_lowercase().replace_strict(_ANSWERS, default=None, return_dtype=pl.Float64)
-        return answers.to_numpy() if answers.count() == column.count() else None
-    return None
+    values = read_numbers(table, table.cells[name])
+    return read_answers(table.cells[name]) if values is None else usable_values(table, name, values)
 
 
 def _required(table: Table, name: str) -> Floats:
@@ -137,9 +132,10 @@ def _is_row_number(name: str, values: Floats) -> bool:
     if name.startswith(UNNAMED) or re.fullmatch(r"Unnamed: \d+", name):
         return True
     present = values[~np.isnan(values)]
-    if not _NUMBERS_ROWS.fullmatch(name[:80]) or len(present) < 5:
+    is_id = _ID.fullmatch(name[:80]) is not None
+    if not (is_id or _NUMBERS_ROWS.fullmatch(name[:80])) or len(present) < 5 or (present != np.rint(present)).any():
         return False
-    return bool((present == np.rint(present)).all() and len(np.unique(present)) == len(present))
+    return is_id or len(np.unique(present)) == len(present)
 
 
 def _without_totals(table: Table) -> Table:

@@ -7,19 +7,18 @@ import numpy as np
 import polars as pl
 
 from henka.errors import InputError
-from henka.inputs import LARGEST_VALUE
 from henka.kernel import Floats, Ints
 from henka_service import limits
 from henka_service.files.columns import NAME_COLUMNS, find_column, label_columns, take_time
 from henka_service.files.names import parse_name
-from henka_service.files.numbers import read_numbers
+from henka_service.files.numbers import read_answers, read_numbers, usable_values
 from henka_service.files.points import holds_points, read_points
 from henka_service.files.read import read_table, reader_for, unpacked
 from henka_service.files.records import read_records, table_of_records
 from henka_service.files.source import read_text
 from henka_service.files.stream import Stream, across_files, sort_and_join
-from henka_service.files.table import UNNAMED, Spelling, Table, Warn, counted, listing, shorten, tidy
-from henka_service.files.times import UNREAD, read_times
+from henka_service.files.table import UNNAMED, Spelling, Table, Warn, listing, shorten, tidy
+from henka_service.files.times import UNREAD, usable_times
 from henka_service.series import Series
 
 
@@ -72,6 +71,8 @@ def _table_streams(table: Table, joint: bool, only: Collection[str], without: Co
     by = list(dict.fromkeys(find_column(table, name) for name in table.spelling.by))
     wanted -= {find_column(table, name) for name in (*without, *by)}
     read = {it.name: read_numbers(table, it, quietly=it.name not in wanted) for it in table.cells}
+    for name in (find_column(table, it) for it in (*only, *without)):  # Unasked, true and false may be a label.
+        read[name] = read_answers(table.cells[name]) if read[name] is None else read[name]
     words = table.cells.select(it for it in table.cells if read[it.name] is None and it.dtype == pl.String)
     labels = _as_labels(table.cells.select(by or label_columns(words, time)))
     times = usable_times(table, time, labels)
@@ -90,31 +91,6 @@ def _table_streams(table: Table, joint: bool, only: Collection[str], without: Co
 def _as_labels(columns: pl.DataFrame) -> pl.DataFrame:
     whole = pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")
     return columns.with_columns(whole).cast(pl.String, strict=False).fill_null("")
-
-
-def usable_times(table: Table, column: pl.Series, labels: pl.DataFrame) -> Ints:
-    times = read_times(table, column, labels.hash_rows() if labels.width else None)
-    unread = times == UNREAD
-    if unread.any():
-        wrong = unread & column.is_not_null().to_numpy()
-        example = table.example(column, wrong if wrong.any() else unread)
-        # Rows of totals and repeated headers have words there. Digits mean a spelling that was not understood.
-        dated = column.filter(wrong).cast(pl.String, strict=False).str.contains(r"\d").sum()
-        if unread.all() or dated > max(2, len(times) // 100):
-            raise table.error(
-                f"cannot read {example} of column {shorten(column.name)} as a time from 1970 on; give its format,"
-                " as in --time-format '%d.%m.%Y %H:%M', or name another column with --time-column"
-            )
-        table.note(f"skipped {counted(unread.sum(), 'row')} with no usable time, such as {example}")
-    return times
-
-
-def usable_values(table: Table, name: str, values: Floats) -> Floats:
-    if not (huge := np.abs(values) > LARGEST_VALUE).any():
-        return values
-    example = table.example(table.cells[name], huge)
-    table.note(f"skipped {counted(huge.sum(), 'cell')} of column {shorten(name)} over 1e100 in size, such as {example}")
-    return np.where(huge, np.nan, values)
 
 
 Group = tuple[dict[str, str], Ints | slice]

@@ -10,7 +10,7 @@ from henka.kernel import Flags, Floats, Ints
 from henka.units import DAY
 from henka_service.files import dates
 from henka_service.files.numbers import read_numbers
-from henka_service.files.table import Table, shorten
+from henka_service.files.table import Table, counted, shorten
 
 UNREAD = -1
 _YEAR_2200 = 7_258_118_400_000
@@ -24,6 +24,23 @@ class _Reading(NamedTuple):
     times: Ints
     local: Flags
     """Where the time is as a wall clock showed it."""
+
+
+def usable_times(table: Table, column: pl.Series, labels: pl.DataFrame) -> Ints:
+    times = read_times(table, column, labels.hash_rows() if labels.width else None)
+    unread = times == UNREAD
+    if unread.any():
+        wrong = unread & column.is_not_null().to_numpy()
+        example = table.example(column, wrong if wrong.any() else unread)
+        # Rows of totals and repeated headers have words there. Digits mean a spelling that was not understood.
+        dated = column.filter(wrong).cast(pl.String, strict=False).str.contains(r"\d").sum()
+        if unread.all() or dated > max(2, len(times) // 100):
+            raise table.error(
+                f"cannot read {example} of column {shorten(column.name)} as a time from 1970 on; give its format,"
+                " as in --time-format '%d.%m.%Y %H:%M', or name another column with --time-column"
+            )
+        table.note(f"skipped {counted(unread.sum(), 'row')} with no usable time, such as {example}")
+    return times
 
 
 def read_times(table: Table, column: pl.Series, streams: pl.Series | None = None) -> Ints:

@@ -10,10 +10,11 @@ from henka.evaluation import Curve
 from henka.evaluation.split import lent_anomalies
 from henka.fitted import METHODS, Model
 from henka.kernel import Flags
+from henka_service.files.columns import has_column
 from henka_service.files.rows import Rows, read_columns, row_times, time_order
 from henka_service.files.table import Table, counted, listing
 from henka_service.tables.labels import labelled, warn_of_labels
-from henka_service.tables.reading import Reading, has_column, note_gaps
+from henka_service.tables.reading import Reading, note_gaps
 
 
 def fit_model(

@@ -25,10 +25,6 @@ class Reading:
         return read_rows(table, only=self.only, without=[*self.ignored, *also_without])
 
 
-def has_column(table: Table, name: str) -> bool:
-    return any(it.casefold() == name.casefold() for it in table.cells.columns)
-
-
 def note_gaps(rows: Rows, outcome: str) -> None:
     empty = np.isnan(rows.values)
     if (gaps := empty.any(axis=1)).any():
