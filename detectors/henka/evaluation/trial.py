@@ -1,7 +1,7 @@
 """Which fitted method suits a labelled table: fit each, choose its threshold, and judge it on rows it never saw."""
 
-import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +22,9 @@ class Trial:
     """Its threshold is the one with the best F1 on the validation part."""
     test: Confusion
     curve: Curve
-    """Of the test part's raw scores."""
-    seconds: float
+    """Of `scores`."""
+    scores: Floats
+    """The test part's, raw."""
 
 
 @dataclass(frozen=True)
@@ -67,40 +68,45 @@ def evaluate(
     if seed is not None and any(model.window > 1 for model in models):
         raise InputError("a window reads consecutive rows, so the table must be split by time, not at random")
     split = Split.of(anomalous, np.asarray(np.isfinite(values).all(axis=1)), seed)
-    trials, skipped = [], {}
-    for done, model in enumerate(models, 1):
-        own = split if METHODS[model.method].labels == "unused" else split.teaching(anomalous)
-        try:
-            trials.append(_trial(model, values, names, anomalous, own))
-        except InputError as error:
-            skipped[model.method] = str(error)
-        if progress:
-            progress(done / len(models))
+    judged, skipped = list[tuple[str, Future[Trial]]](), {}
+    with ThreadPoolExecutor(1) as judge:  # Scoring is safe beside the next fit. Two fits would share warning filters.
+        for done, model in enumerate(models, 1):
+            own = split if METHODS[model.method].labels == "unused" else split.teaching(anomalous)
+            try:
+                _fit(model, values, names, anomalous, own.training)
+                judged.append((model.method, judge.submit(_judge, model, values, anomalous, own)))
+            except InputError as error:
+                skipped[model.method] = str(error)
+            if progress:
+                progress(done / len(models))
+    skipped |= {method: str(it.exception()) for method, it in judged if isinstance(it.exception(), InputError)}
+    trials = [it.result() for _, it in judged if not isinstance(it.exception(), InputError)]
     if not trials:
         raise InputError(f"no method could be fitted: {next(iter(skipped.values()), 'none was given')}")
     trials.sort(key=lambda trial: (-trial.test.f1, -trial.curve.roc_area))
-    misses, false_alarms = _mistakes(trials[0].model, values, anomalous, split.test, worst)
+    misses, false_alarms = _mistakes(trials[0], values, anomalous, split.test, worst)
     return Evaluation(trials, skipped, misses, false_alarms, split, names, values, anomalous)
 
 
-def _trial(model: Model, values: Floats, names: list[str], labels: Flags, split: Split) -> Trial:
-    start = time.perf_counter()
+def _fit(model: Model, values: Floats, names: list[str], labels: Flags, training: Flags) -> None:
     if model.window == 1:
-        model.fit(values[split.training], columns=names, labels=labels[split.training])
+        model.fit(values[training], columns=names, labels=labels[training])
     else:  # The other rows are blanked rather than removed, so that no window joins rows that were apart.
-        model.fit(np.where(split.training[:, None], values, np.nan), columns=names, labels=labels)
-    model.threshold = Curve(_scores(model, values, split.validation), labels[split.validation]).best_threshold
-    curve = Curve(_scores(model, values, split.test), labels[split.test])
-    return Trial(model, curve.at(model.threshold), curve, time.perf_counter() - start)
+        model.fit(np.where(training[:, None], values, np.nan), columns=names, labels=labels)
 
 
-def _scores(model: Model, values: Floats, part: Flags) -> Floats:
-    return model.score(values[part]) if model.window == 1 else model.score(values)[part]
+def _judge(model: Model, values: Floats, labels: Flags, split: Split) -> Trial:
+    unseen = split.validation | split.test
+    scores = model.score(values[unseen]) if model.window == 1 else model.score(values)[unseen]
+    model.threshold = Curve(scores[split.validation[unseen]], labels[split.validation]).best_threshold
+    tested = scores[split.test[unseen]]
+    curve = Curve(tested, labels[split.test])
+    return Trial(model, curve.at(model.threshold), curve, tested)
 
 
-def _mistakes(model: Model, values: Floats, labels: Flags, test: Flags, worst: int) -> list[list[Mistake]]:
-    scores = np.full(len(values), np.nan)
-    scores[test] = _scores(model, values, test)
+def _mistakes(trial: Trial, values: Floats, labels: Flags, test: Flags, worst: int) -> list[list[Mistake]]:
+    model, scores = trial.model, np.full(len(values), np.nan)
+    scores[test] = trial.scores
     flagged = scores > model.threshold
 
     def explained(rows: Ints) -> list[Mistake]:
