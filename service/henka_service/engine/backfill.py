@@ -5,6 +5,7 @@ takes the stream's place by version. Live points wait only for the replay and th
 """
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +25,8 @@ from henka_service.groups.join import Join
 from henka_service.groups.live import Groups
 
 _STREAMS_AT_ONCE = 256
+_SECOND_CORE = ThreadPoolExecutor(1, "backfill")
+"""Not the live cohorts' threads, so that no live batch queues behind history."""
 
 
 class Backfill:
@@ -153,7 +156,7 @@ class _Second:
                 self._counts.append(int(head["count"]))
         self.history = points.take(wanted)
         self.slots, self._bounds = self.history.runs() if wanted.any() else (slots[:0], bounds[:1])
-        self._cohort = Cohort(live.settings, live.variables, model=live.model)
+        self._cohort = Cohort(live.settings, live.variables, _SECOND_CORE, live.model)
         self._rows = self._cohort.allocate(len(self.slots))
 
     def learn(self) -> Scored:
