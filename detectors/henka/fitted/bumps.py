@@ -20,8 +20,8 @@ class Bumps:
             raise ValueError("the bandwidth and the weights must be positive")
         self.unit = np.sqrt(0.5) / bandwidth
         padding = -len(centres) % 8  # Whole vectors. A weight of nothing makes the extra centres negligible.
-        self.columns = np.pad(centres * self.unit, ((0, padding), (0, 0))).T.copy()
-        self.costs = np.pad(-np.log(weights), (0, padding), constant_values=1e300)
+        self.columns = np.concatenate([centres * self.unit, np.zeros((padding, centres.shape[1]))]).T.copy()
+        self.costs = np.concatenate([-np.log(weights), np.full(padding, 1e300)])
 
     def minus_log(self, rows: Floats, own: Ints = NO_ROWS) -> Floats:
         """-ln of the sum, which keeps growing however far a row is. `own` names a centre to leave out of each."""

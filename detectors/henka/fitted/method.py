@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -104,9 +105,12 @@ def folds(count: int, blocks: int, gap: int = 0) -> Iterator[tuple[Ints, Ints]]:
 
 def subsample(rows: Rows, most: int) -> Rows:
     """The same rows every time, in their order."""
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+    return rows if len(rows) <= most else rows[_sample(len(rows), most)]
+
+
+@lru_cache(maxsize=8)  # Refits ask for the same one.
+def _sample(count: int, size: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
 
 
 @kernel

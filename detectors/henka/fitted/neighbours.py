@@ -11,7 +11,7 @@ from henka.kernel import Floats, Ints, kernel
 
 TILE = 64
 MOST_ROWS = 20_000
-MOST_CELLS = 4_000_000
+MOST_CELLS = 3_500_000  # So that the model fits in the largest file.
 
 
 class Neighbours:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -54,7 +55,10 @@ class Ratio(Method):
 
     def prepare(self) -> None:
         self.bumps = Bumps(self.arrays["centres"], self.arrays["weights"], float(self.arrays["bandwidth"]))
-        self.neighbours = Neighbours(self.arrays["centres"])
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.arrays["centres"])
 
     def score(self, rows: Floats) -> Floats:
         return self.bumps.minus_log(rows)

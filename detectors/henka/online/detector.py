@@ -100,7 +100,7 @@ class Detector(ABC):
     def update_one(self, value: ArrayLike) -> float:
         """Score the next value or row of stream 0, then learn it."""
         if isinstance(value, float) and _LOWEST <= value <= LARGEST_VALUE:
-            if one := self._one:
+            if (one := self._one) is not None:
                 return one(value)
             if self.variables == 1:
                 self._one = self._bind_one()
