@@ -1,6 +1,6 @@
 """Score `henka backtest` on labelled public data, beside a two-line baseline.
 
-    python -m benchmarks.accuracy DATA nab mscloud aiops_kpi
+    python -m benchmarks.accuracy DATA nab mscloud aiops_kpi asd
 
 DATA holds a folder per set, laid out as docs/benchmarks.md says. An alert counts once, on the row where it fired.
 Nothing is point-adjusted.
@@ -123,25 +123,19 @@ def blame(data: Sequence[Series], alerts: Sequence[Sequence[Alert]]) -> tuple[fl
     return right, chance
 
 
-def report(name: str, data: Sequence[Series]) -> float:
-    """Print a set's table. Return NAB at the default, or else the best event F1 over SENSITIVITIES."""
-    frames, best = [series.frame for series in data], 0.0
-    for budget in SENSITIVITIES:
-        alerts = backtest(frames, {"false_alerts": budget} if budget else {})
-        fired = list(map(fired_rows, data, alerts))
-        if name.startswith("nab"):
-            result = nab(data, fired)
-            print(name, "score {:.1f}, {} of {} windows, {} false alerts".format(*result))
-            return result[0]
-        result = events(data, fired)
-        best = max(best, result[0])
-        note = (
-            "; first variable right {:.2f}, by chance {:.2f}".format(*blame(data, alerts)) if data[0].culprits else ""
-        )
-        print(name, f"{budget or 'default':8}", "F1 {:.3f}, precision {:.2f}, recall {:.2f}".format(*result) + note)
+def report_nab(data: Sequence[Series]) -> None:
+    fired = list(map(fired_rows, data, backtest([series.frame for series in data], {})))
+    print("| set | budget | score | windows found | false alerts |\n" + "|---" * 5 + "|")
+    print("| `nab` | default | {:.1f} | {} of {} | {} |\n".format(*nab(data, fired)))
+
+
+def report_events(name: str, data: Sequence[Series]) -> None:
     floor = max(events(data, [jump_rows(series, factor) for series in data])[0] for factor in JUMP_FACTORS)
-    print(name, f"best F1 {best:.3f}; the jump rule's best {floor:.3f}")
-    return best
+    for budget in SENSITIVITIES:
+        alerts = backtest([series.frame for series in data], {"false_alerts": budget} if budget else {})
+        figures = "{:.3f} | {:.2f} | {:.2f}".format(*events(data, list(map(fired_rows, data, alerts))))
+        blamed = "{:.2f} ({:.2f} by chance)".format(*blame(data, alerts)) if data[0].culprits else ""
+        print(f"| `{name}` | {budget or 'default'} | {figures} | {floor:.3f} | {blamed} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -149,5 +143,11 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="+", choices=["nab", "mscloud", "aiops_kpi", "asd"])
     arguments = parser.parse_args()
-    for chosen in arguments.sets:
-        report(chosen, list(load(arguments.data / chosen).values()))
+    sets = {name: list(load(arguments.data / name).values()) for name in arguments.sets}
+    if "nab" in sets:
+        report_nab(sets.pop("nab"))
+    if sets:
+        print("| set | budget | event F1 | precision | recall | the jump rule's best F1 | first variable right |")
+        print("|---" * 7 + "|")
+    for name, series in sets.items():
+        report_events(name, series)

@@ -2,7 +2,7 @@
 
     pip install changefinder changepoynt changepoint-doctor densratio river stumpy
     pip install --no-deps fastsst
-    python benchmarks/detectors.py [--points 2000] [--streams 20000] [--repeats 15] [--nab FOLDER]
+    python -m benchmarks.detectors [--points 2000] [--streams 20000] [--repeats 15] [--nab FOLDER]
 
 FOLDER holds series of the Numenta Anomaly Benchmark: CSV files, gzipped or not, with a `value` column.
 Times are the least CPU time of several runs, on one thread. Exits 1 if a target is missed.
@@ -18,12 +18,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from detector_peers import Job, one_by_one, races, row_races, series_races
 from numba import NumbaPerformanceWarning
 from numpy.lib.stride_tricks import sliding_window_view as lagged
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from benchmarks.detector_peers import Job, one_by_one, races, row_races, series_races
 from henka.kernel import Floats
 from henka.online import DETECTORS, Sst
 from henka.online.bisection import FAINTEST

@@ -115,11 +115,11 @@ if __name__ == "__main__":
     real, simulated = trials.labelled(Path(sys.argv[1])), trials.simulated(range(100, 110))  # The tests use 0 to 9.
     fitted = fit_all(real + simulated)
     for sign in LESSONS:
-        print(sign.name, [term.weight for term in fitted[sign].terms])
+        print(f"Fitted weights of `{sign.name.lower()}`: {[term.weight for term in fitted[sign].terms]}.")
     fold = {trial: number % FOLDS for number, trial in enumerate(real)}
     held_out = [fit_all([trial for trial in real if fold[trial] != k] + simulated) for k in range(FOLDS)]
-    print("| weights | NAB | its false alerts | mscloud | aiops_kpi |\n" + "|---" * 5 + "|")
+    print("\n| weights | NAB | its false alerts | mscloud | aiops_kpi |\n" + "|---" * 5 + "|")
     print(f"| shipped | {trials.figures(real, lambda _: FORMULAS)} |")
     print(f"| fitted now | {trials.figures(real, lambda _: fitted)} |")
     print(f"| fitted without the series scored | {trials.figures(real, lambda trial: held_out[fold[trial]])} |")
-    print("Situations that the fitted weights fail:", trials.failing(simulated, fitted))
+    print("\nSituations that the fitted weights fail:", ", ".join(trials.failing(simulated, fitted)) or "none")

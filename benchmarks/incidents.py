@@ -182,6 +182,15 @@ def served_storm(count):
     return {"storm": "through a server", "alerts": len(fleet), "incidents": len(incidents), **figures}
 
 
+def print_table(rows):
+    def spell(cell):
+        return ", ".join(f"{value} {key}" for key, value in cell.items()) if isinstance(cell, dict) else str(cell)
+
+    for cells in (list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print("|", " | ".join(map(spell, cells)), "|")
+    print(flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--streams", type=int, default=5000)
@@ -191,9 +200,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="Keep the alerts here, and skip the detector if they are there.")
     options = parser.parse_args()
-    for shape in ("one data centre, host by host", "streams at random"):
-        print(storm(options.storm, shape), flush=True)
-    print(served_storm(options.storm), flush=True)
+    print_table([storm(options.storm, shape) for shape in ("one data centre, host by host", "streams at random")])
+    print_table([served_storm(options.storm)])
     hosts = options.streams // PER_HOST
     if options.cache and options.cache.exists():
         run = msgspec.msgpack.decode(options.cache.read_bytes(), type=tuple[list[Fault], list[tuple[int, AlertObject]]])
@@ -201,8 +209,7 @@ def main():
         run = detect(hosts, options.days, options.step, options.seed)
         if options.cache:
             options.cache.write_bytes(msgspec.msgpack.encode(run))
-    for budget in (10, 5):
-        print(fortnight(hosts, options.days, *run, budget))
+    print_table([fortnight(hosts, options.days, *run, budget) for budget in (10, 5)])
 
 
 if __name__ == "__main__":
