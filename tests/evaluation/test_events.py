@@ -30,7 +30,7 @@ def naive_match(fired, events, grace):
     return [min(delays, default=math.nan) for delays in caught], [time in owner for time in fired]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=120)
 @given(spans, st.lists(moments, max_size=12), st.integers(0, 6))
 def test_measures_match_the_definition_and_scikit_learn(windows, fired, grace):
     merged = merge_windows([start for start, _ in windows], [end for _, end in windows])

@@ -53,6 +53,15 @@ def test_the_test_part_teaches_neither_the_model_nor_its_threshold(table, method
     assert first.trials[0].test != second.trials[0].test
 
 
+def test_a_long_table_calibrates_on_its_validation_part():
+    """Normal rows widen after the training part, which no row left out of that part would show."""
+    values, labels = np.random.default_rng(0).normal(size=(12_000, 2)), np.arange(12_000) % 100 == 99
+    values[7200:] *= 2
+    found = evaluate(values, labels, [Model("knn")], seed=None)
+    surprise = found.trials[0].model.surprise(values[found.split.test & ~labels])
+    assert np.mean(surprise > -np.log(0.05)) == pytest.approx(0.05, abs=0.02)
+
+
 def test_a_window_cannot_be_shuffled(table):
     with pytest.raises(InputError, match="split by time"):
         evaluate(*table, [Model("gaussian", window=3)])

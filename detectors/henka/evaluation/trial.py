@@ -12,8 +12,12 @@ from henka.evaluation.blame import Blame, blame
 from henka.evaluation.rows import Confusion, Curve
 from henka.evaluation.split import Split
 from henka.fitted import METHODS, Model
+from henka.fitted.method import subsample
 from henka.fitted.table import Table, as_labels, as_rows, names_of
 from henka.kernel import Flags, Floats, Ints
+
+_LEAST_HELD_OUT, _MOST_HELD_OUT = 2000, 5000
+"""So many normal rows of the validation part show the spread of normal scores, for a fraction of the cost of refits."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +72,7 @@ def evaluate(
     if seed is not None and any(model.window > 1 for model in models):
         raise InputError("a window reads consecutive rows, so the table must be split by time, not at random")
     split = Split.of(anomalous, np.asarray(np.isfinite(values).all(axis=1)), seed)
-    judged, skipped = list[tuple[str, Future[Trial]]](), {}
-    with ThreadPoolExecutor(1) as judge:  # Scoring is safe beside the next fit. Two fits would share warning filters.
-        for done, model in enumerate(models, 1):
-            own = split if METHODS[model.method].labels == "unused" else split.teaching(anomalous)
-            try:
-                _fit(model, values, names, anomalous, own.training)
-                judged.append((model.method, judge.submit(_judge, model, values, anomalous, own)))
-            except InputError as error:
-                skipped[model.method] = str(error)
-            if progress:
-                progress(done / len(models))
-    skipped |= {method: str(it.exception()) for method, it in judged if isinstance(it.exception(), InputError)}
-    trials = [it.result() for _, it in judged if not isinstance(it.exception(), InputError)]
+    trials, skipped = _trials(models, values, names, anomalous, split, progress or (lambda _: None))
     if not trials:
         raise InputError(f"no method could be fitted: {next(iter(skipped.values()), 'none was given')}")
     trials.sort(key=lambda trial: (-trial.test.f1, -trial.curve.roc_area))
@@ -88,9 +80,39 @@ def evaluate(
     return Evaluation(trials, skipped, misses, false_alarms, split, names, values, anomalous)
 
 
-def _fit(model: Model, values: Floats, names: list[str], labels: Flags, training: Flags) -> None:
+def _trials(
+    models: Sequence[Model],
+    values: Floats,
+    names: list[str],
+    labels: Flags,
+    split: Split,
+    progress: Callable[[float], object],
+) -> tuple[list[Trial], dict[str, str]]:
+    """Models are scored in threads, beside the next fit. Two fits at once would spoil each other's warning filters."""
+    judged, trials, skipped = list[tuple[str, Future[Trial]]](), [], {}
+    with ThreadPoolExecutor(2) as judges:
+        for done, model in enumerate(models, 1):
+            own = split if METHODS[model.method].labels == "unused" else split.teaching(labels)
+            try:
+                _fit(model, values, names, labels, own)
+                judged.append((model.method, judges.submit(_judge, model, values, labels, own)))
+            except InputError as error:
+                skipped[model.method] = str(error)
+            progress(done / len(models) / 2)
+        for done, (method, judging) in enumerate(judged, 1):
+            try:
+                trials.append(judging.result())
+            except InputError as error:
+                skipped[method] = str(error)
+            progress((1 + done / len(judged)) / 2)
+    return trials, skipped
+
+
+def _fit(model: Model, values: Floats, names: list[str], labels: Flags, split: Split) -> None:
+    training, spare = split.training, np.flatnonzero(split.validation & ~labels)
     if model.window == 1:
-        model.fit(values[training], columns=names, labels=labels[training])
+        held_out = values[subsample(spare, _MOST_HELD_OUT)] if len(spare) >= _LEAST_HELD_OUT else None
+        model.fit(values[training], columns=names, labels=labels[training], held_out=held_out)
     else:  # The other rows are blanked rather than removed, so that no window joins rows that were apart.
         model.fit(np.where(training[:, None], values, np.nan), columns=names, labels=labels)
 

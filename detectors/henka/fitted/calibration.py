@@ -14,7 +14,7 @@ MOST_VOTES = 1000
 LEAST_MAJORITY = 0.15  # What a correlation of 0.4 with the row before gives.
 
 
-def calibrate(method: Method, training: Training, law: Law | None) -> tuple[str, Law | Ranks]:
+def calibrate(method: Method, training: Training, law: Law | None, held_out: Floats | None) -> tuple[str, Law | Ranks]:
     """The kind of calibration used, and its result.
 
     A law assumes Gaussian, independent rows. By default it holds only until the left-out rows refute it.
@@ -29,7 +29,7 @@ def calibrate(method: Method, training: Training, law: Law | None) -> tuple[str,
         return "blocks", Ranks.of(method.cross_validated(training, BLOCKS, gap=window - 1))
     if asked == "rows":
         return "rows", Ranks.of(method.left_out(training))
-    kind, scores = _unseen_scores(method, training)
+    kind, scores = _unseen_scores(method, training) if held_out is None else ("rows", method.score(held_out))
     return (kind, Ranks.of(scores)) if law is None or law.is_refuted_by(scores) else ("law", law)
 
 

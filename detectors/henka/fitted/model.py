@@ -70,10 +70,12 @@ class Model:
         columns: Sequence[str] | None = None,
         labels: ArrayLike | None = None,
         unlabelled: Table | None = None,
+        held_out: Table | None = None,
     ) -> Self:
         """Learn from the rows whose label is 0, or from all. Incomplete rows are left out, and counted in `dropped`.
 
         Rows labelled 1 teach the methods that use labels. `unlabelled` is the batch under test of kliep and ulsif.
+        `held_out` is further normal rows, whose scores spare the usual calibration its refits.
         """
         columns = names_of(table) if columns is None else list(columns)
         rows = as_rows(table, columns)
@@ -88,8 +90,11 @@ class Model:
         faults = values[:0] if labels is None else values[complete & anomalous]
         training = Training(values if used.all() else values[used], faults, values[:0])
         if unlabelled is not None:
-            training = training._replace(unlabelled=_batch(unlabelled, features, method))
-        calibration, null = calibrate(method, training, method.fit(training))
+            if not method.uses_batch:
+                raise InputError(f"{method.name} has no use for an unlabelled table")
+            training = training._replace(unlabelled=_complete_features(unlabelled, features, "unlabelled"))
+        unseen = None if held_out is None else _complete_features(held_out, features, "held-out")
+        calibration, null = calibrate(method, training, method.fit(training), unseen)
         dropped = len(rows) - int(np.count_nonzero(complete)) - (self.window - 1)
         threshold = null.threshold(self.options["false_alarms"])
         self._fit = Fit(features, method, calibration, null, threshold, len(training.normal), dropped)
@@ -198,10 +203,8 @@ class Model:
         return self._fit
 
 
-def _batch(table: Table, features: Features, method: Method) -> Floats:
-    if not method.uses_batch:
-        raise InputError(f"{method.name} has no use for an unlabelled table")
+def _complete_features(table: Table, features: Features, kind: str) -> Floats:
     rows = features.apply(np.asarray, as_rows(table, features.columns))
     if not (complete := complete_rows(rows)).any():
-        raise InputError("the unlabelled table has no complete row")
+        raise InputError(f"the {kind} table has no complete row")
     return rows[complete]
