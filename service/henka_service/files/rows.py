@@ -135,7 +135,8 @@ def _is_row_number(name: str, values: Floats) -> bool:
     is_id = _ID.fullmatch(name[:80]) is not None
     if not (is_id or _NUMBERS_ROWS.fullmatch(name[:80])) or len(present) < 5 or (present != np.rint(present)).any():
         return False
-    return is_id or len(np.unique(present)) == len(present)
+    # An id may cover a run of rows. But vmstat's `id` is the idle time, which wanders.
+    return len(np.unique(present)) == len(present) or (is_id and bool((np.diff(present) >= 0).all()))
 
 
 def _without_totals(table: Table) -> Table:
