@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from henka.kernel_cache import cache_folder
+
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -20,4 +22,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. The call releases the GIL, and dividing by zero does not raise."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return compiled(function, nogil=True)
+
+
+def compiled(function: Function, **options: bool) -> Function:
+    folder, usual = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder or usual  # numba reads this as it decorates, and other packages share it.
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, error_model="numpy", **options)(function))
+    finally:
+        numba.config.CACHE_DIR = usual

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 
-from henka.kernel import Function
+from henka.kernel import Function, compiled
 
 Value = TypeVar("Value")
 
-_OPTIONS = {"cache": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 
 
 def subroutine(function: Function) -> Function:
@@ -18,12 +18,12 @@ def subroutine(function: Function) -> Function:
 
     The counts are atomic, and cost more than the arithmetic of a small row. Leaving them out also compiles sooner.
     """
-    return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    return compiled(function, nogil=True, **_OPTIONS)
 
 
 def shortcut(function: Function) -> Function:
     """A subroutine that keeps the GIL, since it ends sooner than letting go of it would. Call it through `bound`."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return compiled(function, **_OPTIONS)
 
 
 def bound(step: Any, *arguments: Any, last: Value) -> Callable[[Value], Value]:
