@@ -2,7 +2,7 @@
 
     python -m benchmarks DATA [NAME...]
 
-A page asks for a benchmark with `<!-- benchmarks.NAME ARGUMENTS -->`, and holds its tables from there to `<!-- end -->`.
+A page holds a benchmark's tables between `<!-- benchmarks.NAME ARGUMENTS -->` and `<!-- end -->`.
 DATA is the folder of labelled series that docs/benchmarks.md describes. All of them take about an hour.
 """
 
