@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--points", type=int, default=2_000_000)
     parser.add_argument("--repeat", type=int, default=2, help="the best run counts, so compiling does not")
     arguments = parser.parse_args()
-    print(f"{'case':20}{'reading, CPU us/point':>24}{'whole command, s':>18}{'points/s':>12}{'peak MB':>10}")
+    print("| backtest | reading, CPU µs a point | whole command, s | points a second | peak MB |\n" + "|---" * 5 + "|")
     for name in arguments.cases or CASES:
         suffix, columns, write, options = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
@@ -109,7 +109,7 @@ def main():
             write(frame(points, columns), path)
             read = min(reading(path, options) for _ in range(arguments.repeat))
             seconds, memory = min(command(path, options) for _ in range(arguments.repeat))
-        print(f"{name:20}{1e6 * read / points:24.3f}{seconds:18.2f}{points / seconds:12,.0f}{memory:10.0f}", flush=True)
+        print(f"| {name} | {1e6 * read / points:.3f} | {seconds:.2f} | {points / seconds:,.0f} | {memory:.0f} |")
 
 
 if __name__ == "__main__":
