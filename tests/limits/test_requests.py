@@ -7,6 +7,7 @@ import json
 import os
 import re
 import resource
+import select
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -181,11 +182,13 @@ def test_an_explosion_of_streams_is_named_to_the_sender_in_the_log_and_in_metric
 
 def test_bodies_that_wait_are_bounded_together(server):
     head = b"POST /write HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % limits.BODY_BYTES
+    address, count = ("127.0.0.1", server.client.base_url.port), limits.QUEUED_BYTES // limits.BODY_BYTES + 1
     with contextlib.ExitStack() as stack:
-        for _ in range(limits.QUEUED_BYTES // limits.BODY_BYTES):
-            connection = stack.enter_context(socket.create_connection(("127.0.0.1", server.client.base_url.port)))
-            connection.sendall(head + bytes(limits.BODY_BYTES - 10_000))
-        wait_for(lambda: server.client.post(LINES, content=b"\n" * 80_001).status_code == 503)
+        connections = [stack.enter_context(socket.create_connection(address)) for _ in range(count)]
+        for connection in connections:
+            connection.sendall(head + bytes(limits.BODY_BYTES - 1))
+        (refused,) = select.select(connections, [], [], 50)[0]
+        assert refused.recv(100).startswith(b"HTTP/1.1 503")
     wait_for(lambda: server.client.post(LINES, content=b"\n" * 10**6).status_code == 204)
 
 
