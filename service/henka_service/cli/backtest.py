@@ -1,14 +1,16 @@
 """`henka backtest`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from henka_service.cli import file_options
 
 
+@file_options.reads_streams
 def backtest(
+    spelled: dict[str, Any],
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, TSV, Parquet, JSON Lines or xlsx; gzip too.")
     ] = None,
@@ -39,14 +41,6 @@ def backtest(
         typer.Option(metavar="DURATION", help="With --prometheus: by default raw samples, or 1m for an expression."),
     ] = None,
     columns: file_options.Columns = None,
-    by: file_options.By = None,
-    time_column: file_options.TimeColumn = None,
-    time_format: file_options.TimeFormat = None,
-    date_order: file_options.DateOrder = None,
-    file_timezone: file_options.FileTimezone = None,
-    decimal: file_options.Decimal = None,
-    encoding: file_options.Encoding = None,
-    sheet: file_options.Sheet = None,
 ) -> None:
     """Run history through the service's own pipeline, and print the alerts that it would have raised."""
     file_options.check_source(files, prometheus, query, "EXPR", uses_columns=bool(joint or columns))
@@ -65,16 +59,7 @@ def backtest(
     for warning in settings.warnings:
         console.warn(warning)
     models = read_models(model or (), settings)
-    spelling = Spelling(
-        timezone=file_timezone or settings.timezone,
-        by=by or (),
-        time_column=time_column,
-        time_format=time_format,
-        date_order=date_order,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    spelling = Spelling(**{"timezone": settings.timezone} | spelled)
     if prometheus and query:
         streams = sources.from_prometheus(prometheus, query, since, step)
     else:
