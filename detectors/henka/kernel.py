@@ -29,6 +29,7 @@ def compiled(function: Function, **options: bool) -> Function:
     folder, usual = cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or usual  # numba reads this as it decorates, and other packages share it.
     try:
-        return cast(Function, numba.njit(cache=folder is not None, error_model="numpy", **options)(function))
+        decorate = numba.njit(cache=folder is not None, error_model="numpy", no_cfunc_wrapper=True, **options)
+        return cast(Function, decorate(function))
     finally:
         numba.config.CACHE_DIR = usual

@@ -10,7 +10,7 @@ from henka.kernel import Function, compiled
 
 Value = TypeVar("Value")
 
-_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False}
 
 
 def subroutine(function: Function) -> Function:

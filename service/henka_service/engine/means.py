@@ -52,7 +52,8 @@ def pair_up(sums: Floats, counts: Floats, halves: Ints, after: Ints) -> Floats:
             total, count = sums[sum_row, (i - 1) % HELD], counts[count_row, (j - 1) % HELD]
             i, j = i - (total[0] >= count[0]), j - (count[0] >= total[0])
             if total[0] == count[0]:
-                pairs[filled] = (np.float64(family), total[0], total[1], count[1])
+                pair = pairs[filled]  # Assigning the whole row would take seconds longer to compile.
+                pair[0], pair[1], pair[2], pair[3] = family, total[0], total[1], count[1]
                 filled += 1
                 if total[0] <= after[family]:
                     break
