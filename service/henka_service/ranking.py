@@ -86,7 +86,7 @@ async def _leaders(
 def _matching(selector: Selector | None, abouts: list[About]) -> Flags:
     """A label at a time: building each stream's `selectable` would cost more than matching it."""
     wanted = np.ones(len(abouts), bool)
-    for label, accepts, _ in selector.matchers if selector else ():
+    for label, accepts, _, _ in selector.matchers if selector else ():
         values = (it.series.name if label == "__name__" else it.series.labels.get(label, "") for it in abouts)
         wanted &= np.fromiter(map(accepts, values), bool, len(abouts))
     return wanted

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 import promql_parser
@@ -22,8 +23,13 @@ _EXAMPLE = 'expected a selector such as latency{env="prod"} or {__name__="disk.f
 class Matcher(NamedTuple):
     label: str
     accepts: Callable[[str], bool]
-    equals: str | None
-    """The one value that it accepts, if it is a plain `=`."""
+    op: MatchOp
+    value: str
+
+    @property
+    def equals(self) -> str | None:
+        """The one value that it accepts, if it is a plain `=`."""
+        return self.value if self.op == MatchOp.Equal else None
 
 
 class Selector:
@@ -38,7 +44,7 @@ class Selector:
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         """`labels` holds the stream's name as `__name__`."""
-        return all(accepts(labels.get(label, "")) for label, accepts, _ in self.matchers)
+        return all(accepts(labels.get(label, "")) for label, accepts, _, _ in self.matchers)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Selector) and self.text == other.text
@@ -72,22 +78,59 @@ class SelectorSet:
 def _vetoes(matchers: list[tuple[int, Matcher]]) -> Callable[[str], int]:
     """From a value of one label to the mask of the selectors that it rules out."""
     by_equality, allowed, others = 0, defaultdict[str, int](int), []
+    by_pattern, wanted, unwanted = 0, [], []
     for bit, matcher in matchers:
-        if matcher.equals is None or by_equality & bit:
-            others.append((bit, matcher.accepts))
-        else:
+        if matcher.op == MatchOp.Equal and not by_equality & bit:
             by_equality |= bit
-            allowed[matcher.equals] |= bit
+            allowed[matcher.value] |= bit
+        elif matcher.op == MatchOp.Re and not by_pattern & bit:
+            by_pattern |= bit
+            wanted.append((bit, matcher.value))
+        elif matcher.op == MatchOp.NotRe:
+            unwanted.append((bit, matcher.value))
+        else:
+            others.append((bit, matcher.accepts))
+    satisfied, offended = _matched_by(wanted), _matched_by(unwanted)
 
     @lru_cache(_REMEMBERED_VALUES)
     def vetoes(value: str) -> int:
-        vetoed = by_equality & ~allowed.get(value, 0)
+        vetoed = by_equality & ~allowed.get(value, 0) | by_pattern & ~satisfied(value) | offended(value)
         for bit, accepts in others:
             if not accepts(value):
                 vetoed |= bit
         return vetoed
 
     return vetoes
+
+
+def _matched_by(patterns: list[tuple[int, str]]) -> Callable[[str], int]:
+    """From a value to the bits of the regular expressions that it matches, in one pass."""
+    if len(patterns) < 2:
+        alone = [(bit, _compile(pattern)) for bit, pattern in patterns]
+        return lambda value: sum(bit for bit, matches in alone if matches(value))
+    together = re2.Set.FullMatchSet(_options())
+    for _, pattern in patterns:
+        together.Add(pattern)
+    try:
+        together.Compile()
+    except re2.error:  # Too large for one automaton.
+        first, second = _matched_by(patterns[::2]), _matched_by(patterns[1::2])
+        return lambda value: first(value) | second(value)
+    return lambda value: reduce(or_, (patterns[at][0] for at in together.Match(value) or ()), 0)
+
+
+def _compile(pattern: str) -> Callable[[str], bool]:
+    try:
+        fullmatch = re2.compile(pattern, _options()).fullmatch
+    except re2.error:
+        raise InputError(f"{pattern!r} is not a regular expression in RE2's syntax") from None
+    return lambda value: fullmatch(value.encode()) is not None
+
+
+def _options() -> re2.Options:
+    options = re2.Options()
+    options.dot_nl, options.log_errors = True, False
+    return options
 
 
 def _parse(text: str) -> list[Matcher]:
@@ -110,14 +153,8 @@ def _parse(text: str) -> list[Matcher]:
 
 def _matcher(label: str, op: MatchOp, value: str) -> Matcher:
     if op == MatchOp.Equal:
-        return Matcher(label, value.__eq__, value)
+        return Matcher(label, value.__eq__, op, value)
     if op == MatchOp.NotEqual:
-        return Matcher(label, value.__ne__, None)
-    options = re2.Options()
-    options.dot_nl, options.log_errors = True, False
-    try:
-        fullmatch = re2.compile(value, options).fullmatch
-    except re2.error:
-        raise InputError(f"{value!r} is not a regular expression in RE2's syntax") from None
-    wanted = op == MatchOp.Re
-    return Matcher(label, lru_cache(4096)(lambda found: (fullmatch(found.encode()) is not None) == wanted), None)
+        return Matcher(label, value.__ne__, op, value)
+    matches, wanted = _compile(value), op == MatchOp.Re
+    return Matcher(label, lru_cache(4096)(lambda found: matches(found) == wanted), op, value)

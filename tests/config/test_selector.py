@@ -72,3 +72,8 @@ matchers = st.tuples(st.sampled_from("abc"), st.sampled_from(["=", "!=", "=~", "
 def test_a_set_agrees_with_its_selectors_one_by_one(drawn, labels):
     selectors = [Selector("{" + ",".join(f'{a}{op}"{b}"' for a, op, b in each) + "}") for each in drawn]
     assert SelectorSet(selectors).matching(labels) == sum(each.matches(labels) << i for i, each in enumerate(selectors))
+
+
+def test_a_set_takes_more_patterns_than_one_automaton_can_hold():
+    selectors = [Selector(f'{{a=~"{at}:\\\\pL{{40}}"}}') for at in range(6)]
+    assert SelectorSet(selectors).matching({"a": "3:" + "é" * 40}) == 1 << 3
