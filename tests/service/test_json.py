@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -107,3 +108,15 @@ _ENTRIES = st.fixed_dictionaries(_SERIES | {"value": _NUMBERS}, optional=_LABELS
 @given(st.lists(_ENTRIES, max_size=6))
 def test_the_fast_reader_agrees_with_the_careful_one(entries):
     assert read(entries) == read(entries, json_entries.decode)
+
+
+_VARIABLES = {"b": _NUMBERS | st.none(), "a": _NUMBERS}
+_VECTORS = st.fixed_dictionaries(_VARIABLES) | st.fixed_dictionaries({}, optional=_VARIABLES | {"": _NUMBERS})
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(_VECTORS | _NUMBERS, max_size=3), st.booleans())
+def test_the_readers_agree_on_vectors(values, as_columns):
+    columns = {"name": "v", "times": list(range(len(values))), "values": values}
+    entries = [columns] if as_columns else [{"name": "v", "value": value} for value in values]
+    np.testing.assert_equal(read(entries), read(entries, json_entries.decode))

@@ -164,10 +164,15 @@ def _read_entry(entry: object) -> tuple[Key, list[Any], list[Any]]:
 def _read_value(value: object) -> tuple[tuple[str, ...], list[float]]:
     if not isinstance(value, dict):
         return (), [_read_number(value)]
+    variables = variables_of(value)
+    return variables, [each if type(each) is float else _read_variable(each) for each in map(value.get, variables)]
+
+
+def variables_of(value: dict[str, Any]) -> tuple[str, ...]:
+    """Sorted."""
     if not 0 < len(value) <= limits.VARIABLES:
         raise _RefusedError("variables", f"a value can have 1 to {limits.VARIABLES} variables, got {len(value)}")
-    variables = _variables(tuple(value))
-    return variables, [each if type(each) is float else _read_variable(each) for each in map(value.get, variables)]
+    return _variables(tuple(value))
 
 
 @lru_cache(128)

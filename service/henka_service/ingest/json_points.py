@@ -1,6 +1,8 @@
 """henka's own JSON. The usual shapes go straight into columns; `json_entries` reads the rest, entry by entry."""
 
 from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,10 +12,12 @@ from henka.kernel import Floats, Ints
 from henka_service import limits
 from henka_service.ingest import json_entries
 from henka_service.ingest.batch import NO_TIME, Batch
-from henka_service.ingest.json_entries import DIALECT, identify, to_milliseconds
+from henka_service.ingest.json_entries import DIALECT, identify, to_milliseconds, variables_of
 from henka_service.ingest.sizes import check_count, check_json, checked
 
 _NO_LABELS = msgspec.Raw(b"{}")
+
+_Value = float | dict[str, float | None]
 
 
 class _Entry(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -21,9 +25,9 @@ class _Entry(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     labels: msgspec.Raw = _NO_LABELS
     type: str | None = None
     time: float | str = np.nan
-    value: float | None = None
+    value: _Value | None = None
     times: list[float] | None = None
-    values: list[float] | None = None
+    values: list[_Value] | None = None
 
 
 class _Request(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -48,13 +52,13 @@ def _batches(body: bytes) -> list[Batch]:
         if b'"points"' in body[:32]:
             return [_columns(_REQUEST.decode(body).points)]
         return [_columns(_LIST.decode(body) if body[:1] == b"[" else [_ONE.decode(body)])]
-    except (ValueError, RecursionError):
+    except (ValueError, TypeError, KeyError, RecursionError):
         pass  # Leaving the handler frees what was decoded so far.
     return json_entries.decode(body)
 
 
 def _columns(entries: list[_Entry]) -> Batch:
-    """Raises `ValueError` at anything unusual."""
+    """Raises at anything unusual."""
     keys = [(entry.name, bytes(entry.labels), entry.type) for entry in entries]
     values, counts = [entry.value for entry in entries if entry.values is None and entry.times is None], None
     if len(values) == len(entries) and None not in values:
@@ -63,13 +67,31 @@ def _columns(entries: list[_Entry]) -> Batch:
         runs = [_run(entry) for entry in entries]
         counts = np.array([len(run) for run, _ in runs], np.int64)
         times, values = (list(chain.from_iterable(column)) for column in zip(*runs, strict=True))
-    numbers: Floats = np.array(values, float)
-    return Batch(keys=keys, identify=identify, dialect=DIALECT, times=_times(times), values=numbers, counts=counts)
+    variables, numbers = _numbers(values)
+    return Batch(
+        keys=keys,
+        identify=identify,
+        dialect=DIALECT,
+        times=_times(times),
+        values=numbers,
+        counts=counts,
+        variables=variables,
+    )
 
 
-def _run(entry: _Entry) -> tuple[list[float | str] | list[float], list[float]]:
+def _numbers(values: list[Any]) -> tuple[tuple[str, ...], Floats]:
+    """Of numbers, or of vectors that all have the same variables. A null variable becomes NaN."""
+    if not (values and isinstance(values[0], dict)):
+        return (), np.array(values, float)
+    variables = variables_of(values[0])
+    if set(map(len, values)) != {len(variables)}:
+        raise InputError("several sets of variables")
+    return variables, np.array(list(map(itemgetter(*variables), values)), float).reshape(len(values), -1)
+
+
+def _run(entry: _Entry) -> tuple[list[float | str] | list[float], list[_Value]]:
     match entry:
-        case _Entry(value=float(value), times=None, values=None):
+        case _Entry(value=float() | dict() as value, times=None, values=None):
             return [entry.time], [value]
         case _Entry(value=None, times=list(times), values=list(values)) if len(times) == len(values):
             if entry.time is np.nan:
