@@ -6,7 +6,7 @@ import msgspec
 
 from henka.monitor.alert import Alert, Direction, Kind
 from henka_service.series import Series
-from henka_service.times import format_time
+from henka_service.times import format_time, parse_time
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -35,6 +35,11 @@ class AlertObject(msgspec.Struct, frozen=True):
     detectors: tuple[str, ...]
     variables: tuple[Share, ...]
     summary: str
+
+    def ended(self, time: int = 0) -> "AlertObject":
+        """Resolved otherwise than by its detectors: at this time, or as it fired if that is later."""
+        resolved_at = format_time(max(time, parse_time(self.fired_at)))
+        return msgspec.structs.replace(self, status="resolved", resolved_at=resolved_at)
 
 
 def alert_id(stream_id: str, fired_at: int) -> str:

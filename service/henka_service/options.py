@@ -26,6 +26,10 @@ class Options:
     cache_memory: int | None = None
     keep_alerts: int = limits.ALERTS
 
+    @property
+    def url(self) -> str:
+        return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
+
     def load_config(self) -> "Config":
         import structlog
 

@@ -8,9 +8,8 @@ import pytest
 from henka_service.errors import StoreError, StoreSetupError
 from henka_service.series import Series
 from henka_service.store import redis_client, redis_node
-from henka_service.store.dispatch_beside import dispatch_beside
+from henka_service.store.beside import dispatch_beside, models_beside
 from henka_service.store.models import Entry
-from henka_service.store.models_beside import models_beside
 from henka_service.store.redis_client import Script
 from henka_service.store.redis_commands import shard_of
 from henka_service.store.urls import open_store

@@ -9,9 +9,9 @@ import pytest
 from henka.fitted import Model
 from henka_service import limits
 from henka_service.errors import DamagedError, NotFoundError, TooLargeError
+from henka_service.store.beside import models_beside
 from henka_service.store.models import HELD_FOR, Entry
-from henka_service.store.models_beside import models_beside
-from henka_service.tables.models import Models, reference_of
+from henka_service.tables.models import Models
 
 FILES = [Model("gaussian").fit(np.random.default_rng(seed).normal(size=(20, 2))).to_bytes() for seed in range(2)]
 DIGESTS = [hashlib.sha256(content).hexdigest() for content in FILES]
@@ -30,7 +30,7 @@ def test_an_attached_model_outlives_its_name(opened, run):
     one, other = opened(), opened()
     run(one.put("m", FILES[0]))
     reference = run(other.attach("m")).reference
-    assert run(one.references()) == {"m": reference} == {"m": reference_of("m", FILES[0])}
+    assert run(one.references()) == {"m": reference} == {"m": f"m@{DIGESTS[0]}"}
     run(one.put("m", FILES[1]))
     assert run(other.attach("m")).model.to_bytes() == FILES[1]
     run(one.remove("m"))

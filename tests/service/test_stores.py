@@ -101,7 +101,7 @@ def test_streams_are_listed_in_pages_until_deleted(store, run):
 def test_alerts_are_listed_newest_first_and_keep_two_windows(store, run):
     alerts = [alert(f"s{number}", 999 + number) for number in range(30)]
     for each in alerts:
-        run(store.record_alert(each))
+        run(store.write_alerts([AlertWrite.announcing(each)]))
     resolved = alert("s29", 1028, 2000)
     writes = [AlertWrite(alerts[29], b"first", True), AlertWrite(alerts[29], b"next"), AlertWrite(resolved, b"last")]
     run(store.commit(Commit([resolved.stream], [NONE], [ONE], [b""], alerts={0: writes})))
@@ -111,21 +111,21 @@ def test_alerts_are_listed_newest_first_and_keep_two_windows(store, run):
     assert run(store.read_alert(resolved.id)) == (resolved, [b"first", b"last"])
     assert run(store.read_alert(alerts[0].id)) == (alerts[0], [])
     assert run(store.read_alert(f"{A}-1")) is None
-    run(store.record_alert(later := alert("s3", 5000)))
+    run(store.write_alerts([AlertWrite.announcing(later := alert("s3", 5000))]))
     assert (run(store.alerts_of(later.stream)), run(store.alerts_of(A))) == ([later, alerts[3]], [])
 
 
 def test_the_outbox_keeps_each_streams_order_until_trimmed(store, run):
     sent = [alert(f"s{number % 5}", number + 1) for number in range(40)]
     for each in sent:
-        run(store.record_alert(each))
+        run(store.write_alerts([AlertWrite.announcing(each)]))
     read, cursors = [], {}
     while (page := run(store.read_outbox(cursors, 7)))[0]:
         read, cursors = read + [transition.alert for transition in page[0]], page[1]
     assert sorted(read, key=lambda each: each.name) == sorted(sent, key=lambda each: each.name)
     assert len(run(store.read_outbox({}))[0]) == 40
     run(store.trim_outbox(cursors))
-    run(store.record_alert(sent[0]))
+    run(store.write_alerts([AlertWrite.announcing(sent[0])]))
     assert len(run(store.read_outbox({}))[0]) == len(run(store.read_outbox(cursors))[0]) == 1
 
 

@@ -17,7 +17,7 @@ from henka_service.alerting.silence import Watch
 from henka_service.alerting.survey import Survey
 from henka_service.engine.engine import Engine
 from henka_service.errors import UnavailableError
-from henka_service.store.dispatch_beside import dispatch_beside
+from henka_service.store.beside import dispatch_beside
 from henka_service.times import now
 
 _LEASE = 8 * SECOND
@@ -113,7 +113,7 @@ class Dispatcher:
 
     async def _read_mutes(self) -> list[Mute]:
         rows = [row for _, row in await self.store.scan("mutes")]
-        self._mutes = {row: self._mutes.get(row) or records.decode(row, Mute) for row in rows}
+        self._mutes = {row: mute for row in rows if (mute := self._mutes.get(row) or records.decode(row, Mute))}
         return list(self._mutes.values())
 
     def _publish(self, ledger: Ledger) -> None:

@@ -18,7 +18,7 @@ from henka_service.alerts import AlertObject, describe
 from henka_service.engine.engine import Engine
 from henka_service.series import Series
 from henka_service.store.protocol import AlertWrite
-from henka_service.times import format_time, now, parse_time
+from henka_service.times import now, parse_time
 
 _INGEST = Series(INGEST)
 _SHORTEST_REST, _LONGEST_REST = 2 * SECOND, 60 * SECOND
@@ -101,8 +101,7 @@ class Survey:
             else:
                 is_over = at is None or roll.pulses.stale[at] or roll.pulses.newest[at] != onset
             if is_over or roll.taken_at - onset > FORGOTTEN_AFTER:
-                resolved_at = format_time(max(roll.taken_at, parse_time(alert.fired_at)))
-                yield replace(alert, status="resolved", resolved_at=resolved_at)
+                yield alert.ended(roll.taken_at)
 
     def _end_abandoned(self, roll: Roll) -> None:
         """Only a point can resolve an alert, and a stream that has ended sends none."""

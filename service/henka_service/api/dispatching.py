@@ -11,9 +11,7 @@ from henka_service.api.context import Context, Service
 
 @cache
 def _dispatcher(service: Service) -> Dispatcher:
-    host, port = service.options.host, service.options.port
-    is_any_address = host in ("0.0.0.0", "::", "")
-    own_url = None if is_any_address else f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    own_url = None if service.options.host in ("0.0.0.0", "::", "") else service.options.url
     return Dispatcher(service.engine, service.health.registry, own_url)
 
 

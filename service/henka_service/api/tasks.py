@@ -29,7 +29,6 @@ async def supervise(task: Task, service: Service) -> None:
 
 
 async def get_ready(service: Service) -> None:
-    host, port = service.options.host, service.options.port
     _log.info("loading kernels; the first start compiles them, which can take a minute")
     await asyncio.to_thread(warm_up, service.config)
     gc.freeze()  # The compiler's objects never die, and would slow every collection.
@@ -39,7 +38,7 @@ async def get_ready(service: Service) -> None:
     except StoreError as error:
         _log.error("not ready: answering 503 until the store does", cause=str(error))
     else:
-        _log.info("ready", url=f"http://{f'[{host}]' if ':' in host else host}:{port}", store=service.store.place)
+        _log.info("ready", url=service.options.url, store=service.store.place)
     await asyncio.to_thread(warm_up_vectors)
 
 

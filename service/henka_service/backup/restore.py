@@ -22,7 +22,7 @@ from henka_service.backup.stores import Stores
 from henka_service.engine.records import HEAD
 from henka_service.errors import StoreError
 from henka_service.store.models import Entry
-from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit
+from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, stored_version
 from henka_service.times import parse_time
 
 _ROWS_AT_ONCE = 2000
@@ -57,7 +57,7 @@ async def _steps(stores: Stores, records: list[StepsRecord]) -> None:
 
 async def _replace(stores: Stores, commit: Commit) -> None:
     present = (await stores.streams.read(commit.ids, whole=False)).heads
-    commit.expected = [(head or b"")[:VERSION_SIZE].ljust(VERSION_SIZE, b"\0") for head in present]
+    commit.expected = list(map(stored_version, present))
     if await stores.streams.commit(commit):
         raise StoreError(f"a server is writing to the same streams in {stores.streams.place}; stop it first")
 
@@ -77,8 +77,7 @@ async def _alerts(stores: Stores, records: list[AlertRecord]) -> None:
     heads = (await stores.streams.read([alert.stream for alert in firing], whole=False)).heads
     for alert, head in zip(firing, heads, strict=True):
         if _fired_after_its_stream_was_copied(alert, head):  # So no point will ever resolve it.
-            resolved = msgspec.structs.replace(alert, status="resolved", resolved_at=alert.fired_at)
-            writes.append(AlertWrite.announcing(resolved))
+            writes.append(AlertWrite.announcing(alert.ended()))
     await stores.streams.write_alerts(writes)
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from henka.errors import InputError
 from henka_service.errors import StoreError
+from henka_service.store.beside import dispatch_beside, models_beside
 from henka_service.store.dispatch import DispatchStore
-from henka_service.store.dispatch_beside import dispatch_beside
 from henka_service.store.models import ModelStore
-from henka_service.store.models_beside import models_beside
 from henka_service.store.protocol import Store
 from henka_service.store.sqlite import SqliteStore
 from henka_service.store.urls import open_store

@@ -58,9 +58,7 @@ def _short_cycles(metric: Metric, usual: Floats, noise: Floats, age: Ints) -> Fl
     return metric.usual(age * 8 // 5) + noise
 
 
-RECENT = 45 * MINUTE
-"""The stretch of history that holds faults. Slow ones need it: nobody watches a demo for half an hour."""
-
+# These began so many minutes ago, in the history: nobody watches a demo for half an hour.
 _RECENT_FAULTS = (
     (44, Fault("a deploy makes checkout slower", "api-1", ("checkout_seconds",), _times(1.6), 120 * MINUTE)),
     (40, Fault("the worker starts to leak memory", "worker-1", ("memory_megabytes",), _leaking, 120 * MINUTE)),

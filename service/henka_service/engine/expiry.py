@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
 from itertools import compress
 
-import msgspec
 import numpy as np
 
 from henka.errors import InputError
@@ -17,12 +16,13 @@ from henka.kernel import Flags, Records
 from henka.units import HOUR, MINUTE
 from henka_service import limits
 from henka_service.alerts import alert_id
+from henka_service.catalog import read_about
 from henka_service.engine.cohort import read_header
 from henka_service.engine.directory import Directory
-from henka_service.engine.records import HEAD, About
+from henka_service.engine.records import HEAD
 from henka_service.series import Series
 from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Store
-from henka_service.times import format_time, now
+from henka_service.times import now
 
 _MISSED_POINTS = 10
 _ENDED_FOR = 10 * MINUTE  # One failed scrape also ends its series with a stale marker.
@@ -130,8 +130,7 @@ class Expiry:
         fired_at = int(head["fired_at"])
         found = await self._store.read_alert(alert_id(stream, fired_at)) if fired_at else None
         if found and found[0].status == "firing":
-            resolved_at = format_time(max(int(head["newest"]), fired_at))
-            alert = msgspec.structs.replace(found[0], status="resolved", resolved_at=resolved_at)
+            alert = found[0].ended(int(head["newest"]))
             commit.alerts[position] = [AlertWrite(alert) if head["quiet"] else AlertWrite.announcing(alert)]
         head["lapsed"], head["fired_at"] = fired_at, 0
         commit.ids.append(stream)
@@ -157,10 +156,7 @@ def _heads(encoded: Sequence[bytes | None]) -> Records:
 
 
 def _series(about: bytes | None) -> Series | None:
-    try:
-        return msgspec.json.decode(about or b"", type=About).series
-    except ValueError:
-        return None
+    return found.series if (found := read_about(about)) else None
 
 
 def _is_readable(snapshot: bytes | None) -> bool:

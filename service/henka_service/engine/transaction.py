@@ -18,7 +18,6 @@ from henka_service.engine.scored import Scored
 from henka_service.engine.window import Window
 from henka_service.store.outbox import Transition
 from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit
-from henka_service.times import format_time
 
 
 class Transaction:
@@ -101,7 +100,7 @@ class Transaction:
         if recorded == (alert.fired_at if alert else 0):
             return
         if recorded:
-            resolved_at = max(int(head["newest"]), recorded)
+            resolved_at = int(head["newest"])
             self._abandoned[slot] = alert_id(self._directory.ids[slot], recorded), resolved_at, bool(head["quiet"])
         # An alert that takes over from one that people were told of must not end their incident unheard.
         head["quiet"] = head["quiet"] if recorded else self._quiet
@@ -170,8 +169,7 @@ class Transaction:
     async def _resolve_abandoned(self) -> None:
         for slot, (abandoned, resolved_at, quiet) in self._abandoned.items():
             if found := await self._cache.store.read_alert(abandoned):
-                resolved = msgspec.structs.replace(found[0], status="resolved", resolved_at=format_time(resolved_at))
-                self._record(slot, resolved, None, False, quiet)
+                self._record(slot, found[0].ended(resolved_at), None, False, quiet)
 
 
 def _cut(points: Floats, bounds: Ints) -> list[bytes]:

@@ -69,7 +69,6 @@ class Commit:
 class Store(Outbox, Protocol):
     """Every call raises `StoreError` when the store fails."""
 
-    url: str
     place: str
     """Where it is, with no password."""
 
@@ -84,11 +83,8 @@ class Store(Outbox, Protocol):
 
     async def count_streams(self) -> int: ...
 
-    async def record_alert(self, alert: AlertObject) -> None:
-        """Add or replace an alert that no commit brings, such as silence, and put it in the outbox."""
-
     async def write_alerts(self, writes: Sequence[AlertWrite]) -> None:
-        """In order, with no version compared."""
+        """Those that no commit brings, such as silence. In order, with no version compared."""
 
     async def list_alerts(self, before: str | None, limit: int, *, firing: bool = False) -> list[AlertObject]:
         """Up to `limit` alerts, newest first, that come after the one with this id."""
@@ -120,6 +116,11 @@ def readable(records: Iterable[bytes], kind: type[Record]) -> list[Record]:
         except ValueError as error:
             structlog.get_logger().error("an alert cannot be read", cause=str(error), record=record[:100])
     return found
+
+
+def stored_version(head: bytes | None) -> bytes:
+    """What a commit must expect, to replace this head."""
+    return (head or b"")[:VERSION_SIZE].ljust(VERSION_SIZE, b"\0")
 
 
 def alert_rank(alert_id: str) -> str:

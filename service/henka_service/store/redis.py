@@ -26,7 +26,6 @@ _TRIMMED_AT_ONCE = 200
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        self.url = url
         self.client = Client(url)
         self.place = self.client.url.place
 
@@ -69,9 +68,6 @@ class RedisStore:
 
     async def count_streams(self) -> int:
         return sum(await self.client.read(("ZCARD", shard + "streams") for shard in SHARDS))
-
-    async def record_alert(self, alert: AlertObject) -> None:
-        await self.write_alerts([AlertWrite.announcing(alert)])
 
     async def write_alerts(self, writes: Sequence[AlertWrite]) -> None:
         shares = positions_by_shard([write.alert.id for write in writes])

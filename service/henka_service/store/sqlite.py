@@ -10,7 +10,16 @@ import msgspec
 from henka_service.alerts import AlertObject
 from henka_service.store.heads import sealed, unsealed
 from henka_service.store.outbox import Cursors, Transition
-from henka_service.store.protocol import VERSION_SIZE, AlertWrite, Commit, Listed, Stored, alert_rank, readable
+from henka_service.store.protocol import (
+    VERSION_SIZE,
+    AlertWrite,
+    Commit,
+    Listed,
+    Stored,
+    alert_rank,
+    readable,
+    stored_version,
+)
 from henka_service.store.sqlite_database import Database
 
 # What every point rewrites is kept apart from what is large.
@@ -33,8 +42,7 @@ _ASKED = "(SELECT key, value AS id FROM json_each(?)) LEFT JOIN heads USING (id)
 
 
 class SqliteStore:
-    def __init__(self, url: str, path: Path) -> None:
-        self.url = url
+    def __init__(self, path: Path) -> None:
         self.path = path
         self.place = str(path)
         self._database = Database(path, _SCHEMA)
@@ -59,9 +67,6 @@ class SqliteStore:
 
     async def count_streams(self) -> int:
         return int((await self._select("SELECT count(*) FROM abouts"))[0][0])
-
-    async def record_alert(self, alert: AlertObject) -> None:
-        await self.write_alerts([AlertWrite.announcing(alert)])
 
     async def write_alerts(self, writes: Sequence[AlertWrite]) -> None:
         await self._database.write(lambda connection: _write_alerts(connection, writes))
@@ -125,7 +130,7 @@ def _commit(connection: sqlite3.Connection, commit: Commit) -> list[int]:
     versions = connection.execute(
         f"SELECT key, substr({_BYTES['head']}, 1, {VERSION_SIZE}) FROM {_ASKED}", [_as_json(ids)]
     )
-    lost = {at for at, version in versions if (version or b"").ljust(VERSION_SIZE, b"\0") != commit.expected[at]}
+    lost = {at for at, version in versions if stored_version(version) != commit.expected[at]}
     changes = enumerate(zip(ids, sealed(commit.heads), commit.tails, strict=True))
     connection.executemany(_APPEND, (change for at, change in changes if change[1] and at not in lost))
     for table, column in ("snapshots", commit.snapshots), ("abouts", commit.abouts):

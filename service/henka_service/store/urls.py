@@ -17,7 +17,7 @@ def open_store(url: str | None) -> Store:
     """Connects on first use. With no URL, a SQLite file in the user's data folder."""
     url = url or f"{_SQLITE}{user_data_path('henka') / 'henka.db'}"
     if url.startswith(_SQLITE) and url != _SQLITE:
-        return SqliteStore(url, Path(url.removeprefix(_SQLITE)).expanduser())
+        return SqliteStore(Path(url.removeprefix(_SQLITE)).expanduser())
     if url.startswith(_REDIS):
         return RedisStore(url)
     raise InputError(f"--store must be {_SQLITE}PATH, or start with one of {', '.join(_REDIS)}")

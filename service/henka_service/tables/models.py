@@ -14,8 +14,8 @@ from henka.errors import InputError
 from henka.fitted import Model, ModelFileError
 from henka_service import limits
 from henka_service.errors import DamagedError, NotFoundError, TooLargeError
+from henka_service.store.beside import models_beside
 from henka_service.store.models import Entry
-from henka_service.store.models_beside import models_beside
 from henka_service.store.protocol import Store
 from henka_service.times import format_time, now
 
@@ -50,9 +50,9 @@ class _Loaded(NamedTuple):
     content: bytes
 
 
-def reference_of(name: str, content: bytes) -> str:
+def _reference(name: str, digest: str) -> str:
     """Names one exact model, in a stream's settings."""
-    return f"{name}@{_digest(content)}"
+    return f"{name}@{digest}"
 
 
 class Models:
@@ -112,7 +112,7 @@ class Models:
             return None
         digest, loaded = found
         await self._store.hold(digest, loaded.content)
-        return Attached(f"{name}@{digest}", loaded.model)
+        return Attached(_reference(name, digest), loaded.model)
 
     async def recall(self, reference: str) -> Model:
         name, _, digest = reference.rpartition("@")
@@ -121,7 +121,7 @@ class Models:
         return loaded.model
 
     async def references(self) -> dict[str, str]:
-        return {name: f"{name}@{entry.digest}" for name, entry in (await self._store.entries()).items()}
+        return {name: _reference(name, entry.digest) for name, entry in (await self._store.entries()).items()}
 
     async def close(self) -> None:
         await self._store.close()
