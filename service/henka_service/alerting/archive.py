@@ -69,7 +69,7 @@ async def _page(
         # Open before closed, so that an incident which closes meanwhile is not missed.
         rows = {key: row for table in tables for key, row in await store.scan(table, "", cursor or LAST, _PAGE)}
         for key in sorted(rows, reverse=True)[:_PAGE]:
-            if is_wanted(incident := records.decode(rows[key], Incident)):
+            if (incident := records.decode(rows[key], Incident)) and is_wanted(incident):
                 if len(found) == limit:
                     return found, found[-1].id
                 found.append(incident)
@@ -93,7 +93,7 @@ async def deliveries(store: DispatchStore, incident_id: str) -> list[Delivery]:
 
 async def receivers(store: DispatchStore, config: Config) -> list[ReceiverHealth]:
     lanes = [*(await records.read(store, "lanes", Lane)).values()]
-    lanes += (records.decode(row, Lane) for _, row in await store.scan("sent", limit=_SEARCHED_A_CALL))
+    lanes += filter(None, (records.decode(row, Lane) for _, row in await store.scan("sent", limit=_SEARCHED_A_CALL)))
     return [_health(name, [lane for lane in lanes if lane.receiver == name]) for name in config.named_receivers]
 
 

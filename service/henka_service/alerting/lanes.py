@@ -73,7 +73,9 @@ class Lanes:
                 continue  # A receiver added since has not heard of it.
             labels = incident.labels | ({"metric": incident.name} if incident.name else {})
             lane = self.changed[key] = self.open.setdefault(key, Lane(incident.id, receiver, labels))
-            digest = hashlib.blake2b(f"{key} {notification.event}".encode(), digest_size=12).hexdigest()
+            # With the time, so that a receiver does not take an incident that reopens for a repeat.
+            identity = f"{key} {incident.notified_at} {notification.event}"
+            digest = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
             lane.queue.append(Message(f"msg_{digest}", notification, lane.labels))
             lane.closed = notification.event == "resolved"
 

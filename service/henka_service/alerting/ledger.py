@@ -87,8 +87,8 @@ class Ledger:
             for key, incident in changes.incidents.items():
                 closed = incident is not None and incident.resolved_at is not None
                 self._rows["open", key] = None if closed else incident
-                if closed:
-                    self._rows["closed", key] = incident
+                if incident is not None:  # An alert that reopens gives its incident the same id again.
+                    self._rows["closed", key] = incident if closed else None
             for alert_id, home in changes.placed.items():
                 self._rows["fates", alert_key(alert_id) + route] = Fate(incident=home.id)
                 self._rows["fates", alert_key(alert_id)] = None
