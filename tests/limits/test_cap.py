@@ -4,6 +4,7 @@ import pytest
 
 from henka.units import MINUTE, SECOND
 from henka_service.engine.room import find_explosion
+from henka_service.groups.stored import record_id
 from henka_service.series import Series
 from tests.limits.sending import STALE, pods, stored
 from tests.service.helpers import START
@@ -79,3 +80,15 @@ def test_a_backfill_is_capped_too(capped):
     receipt = node.backfill(*pods("load", range(5)))
     assert (receipt.accepted, [each.reason for each in receipt.rejected]) == (3, ["stream_limit"] * 2)
     assert len(stored(node)) == 3
+
+
+def test_a_group_that_the_cap_refuses_leaves_nothing_behind_and_begins_once_there_is_room(capped, store, run):
+    groups = [{"name": "pair", "by": ["pod"], "step": "1m", "variables": {"a": "a", "b": "b"}}]
+    node, joined = capped(2, groups=groups), Series("pair", {"pod": "0"}).id
+    members = [Series(name, {"pod": "0"}) for name in "ab"]
+    assert node.ingest(*[(each, [START], [1]) for each in members]).accepted == 2
+    assert run(store.read([record_id(joined)], whole=False)).heads == [None]
+    assert node.engine.refusals[joined].reason == "stream_limit"
+    node.engine.cache.room.most = 3
+    node.ingest(*[(each, [START + 60, START + 120], [1, 2]) for each in members])
+    assert node.detail("pair", pod="0").points == 1

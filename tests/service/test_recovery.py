@@ -125,6 +125,17 @@ def test_a_damaged_stream_affects_no_other_and_is_not_overwritten(start, store, 
     assert node.post(points[0]).accepted == 1
 
 
+@pytest.mark.parametrize("remedy", ["reset", "delete"])
+def test_the_open_alert_of_a_stream_with_a_damaged_head_resolves_with_the_remedy(start, store, run, remedy):
+    node = start()
+    node.post(columns("x", *signal(710)))
+    (head,) = run(store.read([X], whole=False)).heads
+    run(store.commit(Commit([X], [head[:8]], [head[:8]], [b""])))
+    assert [alert.status for alert in node.alerts()] == ["firing"]
+    run(getattr(node.engine, remedy)(X))
+    assert [alert.status for alert in (*node.alerts(), node.outbox()[-1])] == ["resolved", "resolved"]
+
+
 def test_a_stream_at_its_fullest_takes_under_32_kb(redis_url, run):
     holidays = [f"2027-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 5)]
     node, (times, values), sizes = Node(open_store(redis_url), run, {"ignore": holidays}), signal(450), []

@@ -43,11 +43,15 @@ class Upkeep(Collector):
     async def round(self) -> None:
         async with self._engine.lock:
             self._cache.tidy()
+        with suppress(UnavailableError):  # A full store may fail this, and needs the sweep most.
+            await self._trim()
+        await self._expiry.sweep()
+
+    async def _trim(self) -> None:
         await self._engine.store.trim_alerts(self._keep_alerts)
         if dropped := await self._engine.store.limit_outbox(limits.OUTBOX):
             self._dropped += dropped
             _log.error("the dispatcher is far behind, so the oldest changes to alerts notify nobody", dropped=dropped)
-        await self._expiry.sweep()
 
     def collect(self) -> Iterator[Metric]:
         cache, room = self._cache, self._cache.room

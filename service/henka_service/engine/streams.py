@@ -19,6 +19,7 @@ from henka_service.engine.scorer import ATTEMPTS, BUSY
 from henka_service.engine.transaction import Transaction
 from henka_service.engine.window import HeldPoint, Reading, Window, readings
 from henka_service.errors import DamagedError, NotFoundError, UnavailableError
+from henka_service.store.protocol import AlertWrite
 from henka_service.times import format_time, now
 
 Result = TypeVar("Result")
@@ -135,12 +136,20 @@ class Streams:
                 try:
                     transaction = Transaction(self._cache, now())
                     result = change(transaction, slot, about, head)
+                    if len(head or b"") < HEAD.itemsize:
+                        await self._end_alerts(stream_id)
                     lost, _ = await transaction.commit()
                 finally:
                     self._cache.evict(np.array([slot]))
             if not len(lost):
                 return result
         raise UnavailableError(BUSY)
+
+    async def _end_alerts(self, stream_id: str) -> None:
+        """For a stream whose head is damaged, and no longer says which alert is open. The survey ends a silence."""
+        alerts = await self._cache.store.alerts_of(stream_id)
+        firing = [alert for alert in alerts if alert.status == "firing" and alert.kind != "silence"]
+        await self._cache.store.write_alerts([AlertWrite.announcing(alert.ended()) for alert in firing])
 
     async def _open(self, stream_id: str) -> tuple[int, About, bytes | None]:
         """Load the stream afresh, if it can be read."""

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import structlog
 
-from henka.kernel import Ints
+from henka.kernel import Flags, Ints
 from henka.state import Runs
 from henka_service.engine.cache import Cache, compute
 from henka_service.engine.points import Points, Verdict, numbered
@@ -67,10 +67,12 @@ class Groups:
             if len(outdated := np.flatnonzero(join.redefined | rows.retyped)):
                 await self._start_again(self._slots(offer, outdated), offer.group.columns, now)
             await self._score(self.points(offer, rows), now, quiet)
+            exists = np.ones(len(offer.ids), bool)
             if len(new := np.flatnonzero(join.is_new | join.redefined | rows.retyped)):
-                await self._begin(self._slots(offer, new), offer.group.columns, now)
+                exists[new] = await self._begin(self._slots(offer, new), offer.group.columns, now)
             self._warn(offer, join)
-            if not len(lost := await join.commit(self._cache.store)):
+            # Open steps expire with their stream, so one that the cap refuses must have none.
+            if not len(lost := await join.commit(self._cache.store, np.flatnonzero(exists))):
                 return
             offer = offer.of(lost)
         raise UnavailableError(BUSY)
@@ -94,11 +96,15 @@ class Groups:
             for slot in set(points.slots[verdicts[points.origin] == verdict].tolist()):
                 self._refusals.explain(slot, verdict, points.variables)
 
-    async def _begin(self, slots: Ints, variables: tuple[str, ...], now: int) -> None:
-        """A joined stream exists from its first member's first point, so that it can be asked about, and expire."""
+    async def _begin(self, slots: Ints, variables: tuple[str, ...], now: int) -> Flags:
+        """A joined stream exists from its first member's first point, so that it can be asked about, and expire.
+
+        Return which of these the cap has room for.
+        """
         cache = self._cache
         try:
             await cache.prepare(slots, variables)
+            is_refused = (cache.table["cohort"][slots] == 0) & (cache.excuses(slots) == Verdict.STREAM_LIMIT)
             transaction, new = Transaction(cache, now), slots[cache.table["committed"][slots] == 0]
             for cohort, own in cache.by_cohort(new):
                 rows = cache.table["row"][new[own]]
@@ -108,6 +114,9 @@ class Groups:
         except BaseException:
             cache.evict(slots)
             raise
+        for slot in slots[is_refused].tolist():
+            self._refusals.explain(slot, Verdict.STREAM_LIMIT, variables)
+        return np.asarray(~is_refused)
 
     async def _start_again(self, slots: Ints, variables: tuple[str, ...], now: int) -> None:
         """Delete these joined streams, whose variables have come to mean something else."""

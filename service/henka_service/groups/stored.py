@@ -12,7 +12,7 @@ import structlog
 from henka.kernel import Ints
 from henka_service.config.groups import Group
 from henka_service.groups.join import Join
-from henka_service.store.protocol import VERSION_SIZE, Commit, Store
+from henka_service.store.protocol import VERSION_SIZE, Commit, Store, stored_version
 
 _START = 2 * VERSION_SIZE
 
@@ -24,10 +24,6 @@ def record_id(stream_id: str) -> str:
 
 def _digest(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=VERSION_SIZE).digest()
-
-
-def _version(head: bytes) -> bytes:
-    return head[:VERSION_SIZE].ljust(VERSION_SIZE, b"\0")
 
 
 async def _read(store: Store, ids: Sequence[str]) -> list[bytes]:
@@ -59,18 +55,20 @@ class StoredJoin(Join):
         ids = list(map(record_id, streams))
         return cls(group, ids, await _read(store, ids))
 
-    async def commit(self, store: Store) -> Ints:
-        """The streams that another server changed first."""
-        rows = self.state.dump(np.arange(len(self._ids))).view(f"V{self.state.row_size}").ravel().tolist()
+    async def commit(self, store: Store, streams: Ints) -> Ints:
+        """Write these streams' records. Return those that another server changed first."""
+        rows = self.state.dump(streams).view(f"V{self.state.row_size}").ravel().tolist()
         heads = [_digest(content) + content for content in map(self._meaning.__add__, rows)]
-        commit = Commit(self._ids, list(map(_version, self._heads)), heads, [b""] * len(heads))
-        return np.array(await store.commit(commit), np.int64)
+        ids = [self._ids[at] for at in streams.tolist()]
+        expected = [stored_version(self._heads[at]) for at in streams.tolist()]
+        lost = await store.commit(Commit(ids, expected, heads, [b""] * len(heads)))
+        return streams[np.array(lost, np.int64)]
 
 
 async def delete(store: Store, streams: Sequence[str]) -> None:
     """A record that changes meanwhile is in use, and stays."""
     ids = list(map(record_id, streams))
-    found = {name: _version(head) for name, head in zip(ids, await _read(store, ids), strict=True) if head}
+    found = {name: stored_version(head) for name, head in zip(ids, await _read(store, ids), strict=True) if head}
     if found:
         empty = [b""] * len(found)
         await store.commit(Commit(list(found), list(found.values()), empty, empty, deleted=list(range(len(found)))))
