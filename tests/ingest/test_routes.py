@@ -85,6 +85,12 @@ def test_ordinary_oddities_get_2xx_and_are_counted_by_reason(server):
     assert added == dict.fromkeys(["late", "conflict", "nan", "not_finite", "future", "bucket", "quantile", "own"], 1)
 
 
+def test_a_sender_whose_every_point_is_in_the_future_is_told(server):
+    answer = server.client.post("/write?precision=s", content=f"ahead value=1 {T // 1000 + 10**8}")
+    assert answer.status_code == 400
+    assert "ahead of the server's clock" in answer.json()["error"]
+
+
 def test_a_histogram_split_over_requests_is_its_rate_and_its_mean(server):
     times = [T, T + 10_000, T + 20_000]
     write(server, series("wait_sum", *zip(times, [5, 15, 45], strict=True)))

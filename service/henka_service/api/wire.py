@@ -38,8 +38,15 @@ def content_type(request: Request) -> tuple[str, dict[str, str]]:
 
 
 def unreadable(receipt: Receipt) -> list[str]:
-    """Why points were refused that the sender should hear of. Late and repeated ones come in normal traffic."""
-    return [rejection.detail for rejection in receipt.rejected if rejection.reason in ("invalid", "stream_limit")]
+    """Why points were refused that the sender should hear of. Late and repeated ones come in normal traffic.
+
+    So does one host's fast clock. But if every point is in the future, the sender's own clock or precision is wrong.
+    """
+    heard = {"invalid", "stream_limit"}
+    is_all_future = all(rejection.reason == "future" for rejection in receipt.rejected)
+    if is_all_future and not (receipt.accepted or receipt.duplicate):
+        heard.add("future")
+    return [rejection.detail for rejection in receipt.rejected if rejection.reason in heard]
 
 
 def takes(*media_types: str) -> dict[str, Any]:
