@@ -8,6 +8,7 @@ import pytest
 
 from henka.errors import InputError
 from henka_service.errors import StoreError, StoreSetupError
+from henka_service.prometheus.remote import parse_url
 from henka_service.store.urls import open_store
 from tests.components import find, wait_for
 from tests.redises import Cluster, Redis
@@ -76,6 +77,12 @@ def test_a_password_that_needs_escaping_is_not_taken_for_a_host(password):
     with pytest.raises(InputError, match="percent-encoded") as caught:
         open_store(f"redis://127.0.0.1:{password}@127.0.0.1")
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_password_in_another_servers_address_is_not_taken_for_a_port():
+    with pytest.raises(InputError, match="percent-encode") as raised:
+        parse_url("http://me:hunter2/x@127.0.0.1/api/v1/write")
+    assert "hunter2" not in str(raised.value)
 
 
 def test_no_log_or_answer_holds_the_password(tmp_path):

@@ -50,8 +50,8 @@ class Remote:
 def parse_url(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
-    except httpx.InvalidURL as error:
-        raise InputError(f"cannot read the address: {error}") from None
+    except httpx.InvalidURL:  # Its words may quote part of a password.
+        raise InputError("cannot read the address: check its port, and percent-encode / ? # in a password") from None
     if address.scheme not in ("http", "https") or not address.host:
         raise InputError("a server's address must start with http:// or https://")
     return address
