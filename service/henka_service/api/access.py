@@ -11,13 +11,14 @@ from starlette.types import Scope
 
 from henka_service.access import Right
 from henka_service.api.context import Context, as_json
+from henka_service.api.formats import DIRECT
 from henka_service.api.reference import answers
 
 router = APIRouter(tags=["access"])
 
 _OPEN = re.compile(r"/(healthz|readyz|ping|docs|openapi\.json|favicon\.ico|static/.*)?")
 _INFLUX = frozenset({"/write", "/api/v2/write", "/query"})
-_WRITING = frozenset({"/v1/points", "/api/v1/write", "/v1/metrics", "/v1/backfill", *_INFLUX})
+_WRITING = frozenset({*DIRECT, "/v1/backfill"})
 _FOR_ANY_TOKEN = frozenset({"/v1/access", "/v1/groups"})  # `henka backfill` needs the groups' definitions.
 _COMPUTING = re.compile(r"/v1/(compare|models/[^/]+/score)")
 

@@ -11,9 +11,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from henka_service.api.context import Service
 from henka_service.api.errors import Errors
+from henka_service.api.formats import DIRECT
 from henka_service.api.gate import Gate
 from henka_service.api.reference import complete_reference
-from henka_service.api.routers import DIRECT, ROUTERS
+from henka_service.api.routers import ROUTERS
 from henka_service.api.tasks import TASKS, supervise
 
 

@@ -1,9 +1,5 @@
 """Every router. They are tried in order, so those that take points come first."""
 
-from collections.abc import Awaitable, Callable
-
-from fastapi import Request, Response
-
 from henka_service.api import (
     access,
     alerts,
@@ -11,26 +7,20 @@ from henka_service.api import (
     compare,
     groups,
     incidents,
-    influx,
     marks,
     metrics,
     models,
     mutes,
-    otlp,
     overview,
     page,
-    points,
     probes,
-    remote_write,
     streams,
     why,
 )
+from henka_service.api.formats import FORMATS
 
 ROUTERS = [
-    points.router,
-    remote_write.router,
-    otlp.router,
-    influx.router,
+    *FORMATS,
     models.router,
     compare.router,
     backfill.router,
@@ -47,12 +37,3 @@ ROUTERS = [
     probes.router,
     page.router,
 ]
-
-DIRECT: dict[str, Callable[[Request], Awaitable[Response]]] = {
-    "/v1/points": points.post_points,
-    "/api/v1/write": remote_write.remote_write,
-    "/api/v2/write": influx.write_lines,
-    "/write": influx.write_lines,
-    "/v1/metrics": otlp.export_metrics,
-}
-"""Routes that a POST reaches without passing through FastAPI."""
