@@ -10,6 +10,7 @@ from henka_service.alerting.ledger import Ledger
 from henka_service.alerting.silence import Watch
 from henka_service.alerting.survey import Survey
 from henka_service.alerting.why import explain
+from henka_service.config import Config
 from henka_service.selector import Selector
 from henka_service.series import Series
 from henka_service.store.dispatch_sqlite import SqliteDispatchStore
@@ -78,6 +79,18 @@ def test_a_silence_and_an_alert_in_the_points_that_were_held_up_are_two_alerts(n
     surveyed(node)
     node.post(columns("held_up", times, values, slice(700, None)))
     assert sorted(alert.kind == "silence" for alert in node.alerts()) == [False, True]
+
+
+@pytest.mark.parametrize(("rule", "silences"), [({"for": "1m"}, 1), ({"ignore": True}, 0), ({"drop_labels": ["a"]}, 0)])
+def test_a_stream_that_a_new_rule_ends_is_not_silent(node, monkeypatch, rule, silences):
+    times, values = signal(706, shift_at=704)
+    for name, last in ("old", 699), ("live", 705):
+        for module in "engine.engine", "alerting.survey", "alerting.roll":
+            monkeypatch.setattr(f"henka_service.{module}.now", lambda at=last: int(times[at]) * 1000)
+        node.post(columns(name, times, values, slice(0 if name == "old" else last, last + 1)) | {"labels": {"a": "b"}})
+    node.run(node.engine.configure(Config.model_validate({"rules": [{"match": "old", **rule}]})))
+    surveyed(node)
+    assert [alert.kind for alert in node.alerts()].count("silence") == silences
 
 
 def test_why_names_a_damaged_stream_and_still_answers_for_the_others(node):

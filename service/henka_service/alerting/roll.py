@@ -37,6 +37,8 @@ class RollCall:
 
     def __init__(self, engine: Engine, pipeline: Pipeline, watch: Watch) -> None:
         self.known: dict[str, tuple[About, StreamOptions]] = {}
+        self._shut_out: set[str] = set()
+        """Streams that a new rule has ended. Their senders have not fallen silent."""
         self._engine, self._pipeline, self._watch = engine, pipeline, watch
 
     async def take(self) -> Roll:
@@ -46,8 +48,9 @@ class RollCall:
             options, heads = self._options(group.ids, group.abouts), group.heads
             filled = np.array([each.missing == "zero" for each in options])
             missing_after = np.array([each.missing_after or 0 for each in options])
+            ended = heads["stale"] | np.array([stream in self._shut_out for stream in group.ids], bool)
             times = heads["newest"], heads["arrived"], heads["cadence"]
-            pages.append(Pulses(*times, heads["needed"] == 0, heads["stale"], missing_after, filled))
+            pages.append(Pulses(*times, heads["needed"] == 0, ended, missing_after, filled))
             raws.update((group.ids[at], heads["raw"][at]) for at in np.flatnonzero(filled).tolist())
             places.update(zip(group.ids, range(len(ids), len(ids) + len(group.ids)), strict=True))
             ids += group.ids
@@ -66,7 +69,9 @@ class RollCall:
             if stream not in self.known:
                 labels = about.series.selectable
                 self._pipeline.count_streams([labels])
-                self.known[stream] = about, self._pipeline.config.options_for(labels)
+                self.known[stream] = about, (options := self._pipeline.config.options_for(labels))
+                if options.shuts_out(about.series.labels):
+                    self._shut_out.add(stream)
         return [self.known[stream][1] for stream in ids]
 
 

@@ -24,6 +24,10 @@ class StreamOptions(NamedTuple):
     missing: Missing = "record"
     missing_after: int | None = None
 
+    def shuts_out(self, labels: Iterable[str]) -> bool:
+        """Whether a stream with these labels, made under earlier rules, can get no more points."""
+        return self.ignored or not self.drop_labels.isdisjoint(labels)
+
 
 class Rule(Section):
     """Every field of `Settings` is a key too. `Settings` checks those values."""

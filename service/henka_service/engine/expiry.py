@@ -74,8 +74,7 @@ class Expiry:
         if any(rule.ignore is True or rule.drop_labels for rule in config.rules):
             for at in np.flatnonzero(~heads["stale"] & _has_waited(heads, now(), MINUTE, 2)).tolist():
                 if (series := _series(abouts[at])) and not series.derived:
-                    options = config.options_for(series.selectable)
-                    found[at] = options.ignored or not options.drop_labels.isdisjoint(series.labels)
+                    found[at] = config.options_for(series.selectable).shuts_out(series.labels)
         return found
 
     async def sweep(self) -> None:
