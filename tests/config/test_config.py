@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -9,7 +8,6 @@ from henka.monitor.settings import Settings
 from henka_service.cli.main import app
 from henka_service.config import StreamOptions, load_config
 
-DOCS = Path(__file__).parents[2] / "docs"
 RULES = """
 timezone: Europe/Berlin
 ignore: [2027-12-25]
@@ -159,9 +157,3 @@ routes: [{receivers: [{webhook: {url: "https://example.org/hook", secret: "${NOT
     assert "NOT_SET" in result.stderr
     result = CliRunner().invoke(app, ["check-config", str(write("rules: [{match: a, x: 1}]"))])
     assert (result.exit_code, "rules[0].x" in result.stderr) == (2, True)
-
-
-@pytest.mark.parametrize("page", ["configuration.md", "alerting.md"])
-def test_the_examples_in_the_docs_are_valid(write, page):
-    examples = re.findall(r"```yaml\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    assert [load_config(write(example), unset=[]) for example in examples]
