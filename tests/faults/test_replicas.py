@@ -1,8 +1,12 @@
 """A write counts only once a failover could not lose it."""
 
+import time
+
 import pytest
 
+from henka_service.api.upkeep import Upkeep
 from henka_service.errors import StoreError
+from henka_service.options import Options
 from henka_service.store import redis_node
 from henka_service.store.urls import open_store
 from tests.components import wait_for
@@ -41,6 +45,19 @@ def test_neither_a_point_nor_its_duplicate_is_answered_before_the_replica_has_it
         assert node(replica.url).streams()["x"].points == 1
         with pytest.raises(StoreError, match="read only"):
             node(replica.url).post(POINT | {"name": "y"})
+
+
+def test_idle_streams_leave_a_full_redis_that_has_a_replica(tmp_path, node):
+    """Every wait for the replica fails there, and only deleting streams can end that."""
+    with Redis(tmp_path) as primary, Redis(tmp_path, "--replicaof", "127.0.0.1", primary.port) as replica:
+        wait_for(lambda: replica.is_in_step and primary("ROLE")[2])
+        server = node(primary.url)
+        server.post(POINT)
+        primary("CONFIG", "SET", "maxmemory", 1)
+        time.sleep(0.01)
+        with pytest.raises(StoreError):
+            server.run(Upkeep(server.engine, Options(expire_after=1)).round())
+        assert not server.streams()
 
 
 def test_a_stated_number_of_replicas_is_waited_for_even_with_none_there(tmp_path, node, monkeypatch):

@@ -11,7 +11,6 @@ from henka_service import limits
 from henka_service.alerts import describe
 from henka_service.api.upkeep import Upkeep
 from henka_service.cli.main import app
-from henka_service.errors import StoreError
 from henka_service.options import Options
 from henka_service.series import Series
 from henka_service.store.protocol import AlertWrite
@@ -45,20 +44,6 @@ def test_idle_streams_go_with_nobody_asking(start):
         task.cancel()
 
     node.run(until_gone())
-    assert not stored(node)
-
-
-def test_idle_streams_go_even_if_alerts_cannot_be_trimmed(start, wait, monkeypatch):
-    """A full Redis with a replica fails every write's wait, and only deleting streams can end that."""
-
-    async def full(_):
-        raise StoreError("OOM")
-
-    node = start()
-    node.ingest(*pods("load", range(3)))
-    wait(16 * DAY)
-    monkeypatch.setattr(node.store, "trim_alerts", full)
-    node.run(Upkeep(node.engine, Options()).round())
     assert not stored(node)
 
 
