@@ -150,7 +150,7 @@ class Catalog:
                     if len(found) == limit:
                         return found, found[-1].id
                     found.append(alert)
-            if len(page) < size:
+            if not page:  # A short page is not the last: the store leaves out what cannot be read.
                 return found, None
             cursor = page[-1].id
         return found, cursor

@@ -1,15 +1,18 @@
 """The store is the truth: through restarts, failed commits, other servers, new settings and damage."""
 
+import msgspec
 import numpy as np
 import pytest
 import redis
 
+from henka.monitor.alert import Alert
 from henka.monitor.settings import Settings
+from henka_service.alerts import describe
 from henka_service.config import Config
 from henka_service.engine import cohort
 from henka_service.errors import DamagedError, NotFoundError, StoreError
 from henka_service.series import Series
-from henka_service.store.protocol import Commit
+from henka_service.store.protocol import AlertWrite, Commit
 from henka_service.store.urls import open_store
 from tests.service.helpers import START, Node, columns, reasons, signal, unbroken
 
@@ -134,6 +137,14 @@ def test_the_open_alert_of_a_stream_with_a_damaged_head_resolves_with_the_remedy
     assert [alert.status for alert in node.alerts()] == ["firing"]
     run(getattr(node.engine, remedy)(X))
     assert [alert.status for alert in (*node.alerts(), node.outbox()[-1])] == ["resolved", "resolved"]
+
+
+def test_an_alert_that_cannot_be_read_hides_no_older_one(start, store, run):
+    fired = [describe(Alert("spike", "up", 2.0, at, at, None, 1.0, 2.0, ()), Series("x")) for at in range(1, 7)]
+    fired[4] = msgspec.structs.replace(fired[4], kind="from a newer release")
+    run(store.write_alerts(list(map(AlertWrite, fired))))
+    first, cursor = run(start().catalog.alerts(limit=3))
+    assert (first, cursor) == ([fired[5], fired[3], fired[2]], fired[2].id)
 
 
 def test_a_stream_at_its_fullest_takes_under_32_kb(redis_url, run):
