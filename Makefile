@@ -7,7 +7,8 @@ demo: .venv/installed .venv/kernels-current
 	$(BIN)/henka demo
 
 test: .venv/dev-installed .venv/kernels-current .components/unpacked
-	$(BIN)/pytest
+	$(BIN)/python -c 'from henka_service.engine.warm_up import warm_up; warm_up()'  # Or each worker would compile.
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check
