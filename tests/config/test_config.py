@@ -7,6 +7,7 @@ from henka.errors import InputError
 from henka.monitor.settings import Settings
 from henka_service.cli.main import app
 from henka_service.config import StreamOptions, load_config
+from henka_service.series import Series
 
 RULES = """
 timezone: Europe/Berlin
@@ -157,3 +158,9 @@ routes: [{receivers: [{webhook: {url: "https://example.org/hook", secret: "${NOT
     assert "NOT_SET" in result.stderr
     result = CliRunner().invoke(app, ["check-config", str(write("rules: [{match: a, x: 1}]"))])
     assert (result.exit_code, "rules[0].x" in result.stderr) == (2, True)
+
+
+def test_a_rule_can_say_that_a_name_ending_in_sum_is_a_gauge():
+    half = Series("queue_sum", histogram="queue")
+    assert Config().scoring_of(half) is None
+    assert Config.model_validate({"rules": [{"match": "queue_sum", "type": "gauge"}]}).scoring_of(half).type == "gauge"

@@ -78,9 +78,7 @@ def plan(streams: Sequence[Stream], config: Config, warn: Warn, models: Mapping[
     kept = sort_and_join(_with_one_set_of_variables(kept, warn), "after drop_labels", warn)
     attacher, jobs = Attacher(models or {}, config, warn), []
     for stream in [*kept, *joined(kept, config, warn)]:
-        series = stream.series
-        if series.name != f"{series.histogram}_sum" or not series.histogram:
-            settings = config.settings_for(series.selectable, series.type, stream.variables)
+        if settings := config.scoring_of(stream.series, stream.variables):
             jobs.append(Job(stream, *attacher.attach(settings, stream.variables)))
     if not jobs:
         raise InputError("a histogram's _sum is not scored; read its _count too, for their mean")

@@ -56,6 +56,12 @@ class Config(Section):
         counters = () if declared_type else tuple(name for name in variables if name.endswith(COUNTER_SUFFIXES))
         return self._settings(self._selectors.matching(labels), guess, counters)
 
+    def scoring_of(self, series: Series, variables: Sequence[str] = ()) -> Settings | None:
+        """None for a histogram's `_sum`, which only feeds its mean, unless a rule says that it is a gauge."""
+        settings = self.settings_for(series.selectable, series.type, variables)
+        is_sum = series.histogram and series.name.endswith("_sum")
+        return None if is_sum and settings.type != "gauge" else settings
+
     def options_for(self, labels: Mapping[str, str]) -> StreamOptions:
         return self._options(self._selectors.matching(labels))
 

@@ -118,10 +118,7 @@ class Directory:
         return before != self.series[slot]
 
     def settings(self, slot: int, variables: tuple[str, ...] = ()) -> Settings | None:
-        series = self.series[slot]
-        if series.histogram and series.name.endswith("_sum"):
-            return None
-        return self.config.settings_for(series.selectable, series.type, variables)
+        return self.config.scoring_of(self.series[slot], variables)
 
     def identities(self, slots: Ints) -> tuple[list[str], list[Series]]:
         numbers = slots.tolist()
