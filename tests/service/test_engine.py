@@ -204,3 +204,13 @@ def test_a_point_with_no_time_is_not_stored_twice_for_another_requests_fault(sta
 
     assert [type(each) for each in run(at_once())] == [UnavailableError, ZeroDivisionError]
     assert node.detail("y").points == 1
+
+
+def test_a_commit_takes_many_streams_and_few_snapshots(start, monkeypatch):
+    node, commits = start(), []
+    commit = node.engine.store.commit
+    monkeypatch.setattr(node.engine.store, "commit", lambda changes: commits.append(changes) or commit(changes))
+    for offsets, sizes in ([0], [256, 44]), ([1], [300]), (range(2, 66), [256, 44]):
+        commits.clear()
+        receipt = node.post(*(point(offset, name=f"x{number}") for number in range(300) for offset in offsets))
+        assert (receipt.accepted, [len(each.ids) for each in commits]) == (300 * len(offsets), sizes)

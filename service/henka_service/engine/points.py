@@ -62,12 +62,17 @@ class Points(NamedTuple):
         bounds = edges.nonzero()[0]
         return self.slots[bounds[:-1]], bounds
 
-    def slices(self, variables: int) -> Iterator["Points"]:
-        """Of points in order: whole streams, of about so many variables in all, at a time."""
-        streams = max(variables // self.values.shape[1], 1)
-        if len(self.slots) <= streams:
+    def slices(self, variables: int, weights: Floats | None = None) -> Iterator["Points"]:
+        """Of points in order: whole streams, of about so many variables in all, at a time.
+
+        With `weights`, each stream counts for that share of its variables.
+        """
+        if self.values.size <= variables:
             return iter([self] if len(self.slots) else [])
-        starts = [*self.runs()[1][:-1:streams].tolist(), len(self.slots)]
+        bounds = self.runs()[1]
+        sizes = self.values.shape[1] * (np.ones(len(bounds) - 1) if weights is None else weights)
+        turns = (sizes.cumsum() - sizes) // variables
+        starts = [*bounds[:-1][np.diff(turns, prepend=-1) > 0].tolist(), len(self.slots)]
         return (self.take(span) for span in map(slice, starts, starts[1:]))
 
 

@@ -1,7 +1,7 @@
 """Score points and commit them, however many servers share their streams."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from henka.kernel import Bytes, Ints
 from henka_service.engine.cache import Cache, compute
 from henka_service.engine.points import Points
+from henka_service.engine.records import SNAPSHOT_EVERY
 from henka_service.engine.scored import Scored
 from henka_service.engine.transaction import Transaction
 from henka_service.errors import UnavailableError
@@ -18,6 +19,7 @@ ATTEMPTS = 8
 BUSY = "other servers keep changing the same streams; try again"
 
 _STREAMS_A_COMMIT = 2048
+_SNAPSHOTS_A_COMMIT = 256
 _SHARING_SECONDS = 30
 
 
@@ -36,7 +38,7 @@ class Scorer:
     ) -> list[Scored]:
         """Take points in order, and fill in their verdicts."""
         kept = []
-        for part in points.slices(_STREAMS_A_COMMIT):
+        for part in self._parts(points):
             for _ in range(ATTEMPTS):
                 transaction = Transaction(self._cache, now, quiet=quiet)
                 lost, scored = await self._try(transaction, part, verdicts, keep_scores or bool(self.observers))
@@ -55,6 +57,14 @@ class Scorer:
         for observer in self.observers:
             for each in scored:
                 observer(each)
+
+    def _parts(self, points: Points) -> Iterator[Points]:
+        """One for each commit. With thousands of snapshots it would stall Redis, and cost thrice as much a stream."""
+        if points.values.size <= _SNAPSHOTS_A_COMMIT:
+            return points.slices(_SNAPSHOTS_A_COMMIT)
+        slots, bounds = points.runs()
+        snapshots = np.where(self._cache.table["settled"][slots], np.diff(bounds) / SNAPSHOT_EVERY, 1)
+        return points.slices(_SNAPSHOTS_A_COMMIT, snapshots.clip(_SNAPSHOTS_A_COMMIT / _STREAMS_A_COMMIT, 1))
 
     async def _try(
         self, transaction: Transaction, points: Points, verdicts: Bytes, keep_scores: bool
