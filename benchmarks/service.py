@@ -1,14 +1,14 @@
-"""Points a second through `henka serve` on Redis, beside `baseline.py`, and the cost of a scrape.
+"""`henka serve` on both stores: points a second beside `baseline.py`, harder traffic, the other routes, and a scrape.
 
-    python -m benchmarks.service [--streams 20000] [--scrape 50000] [--only wide long single fleet scrape]
+    python -m benchmarks.service [--streams 20000] [--scrape 50000] [--only baseline shapes fleets scrape]
 
-Both servers get the same kind of requests, over warmed streams, and each has a Redis of its own with an append-only
-file. A rate is the best of several turns, taken alternately. Each of henka's turns is a mean over 64 points a stream,
-so that it includes every stream's snapshot.
+Every server has a store of its own, and Redis an append-only file. Streams are warm unless a row says otherwise. A
+rate is the best of several turns. Snapshots are staggered across streams, so each turn includes its share of them.
 """
 
 import argparse
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -17,83 +17,112 @@ import threading
 import time
 from pathlib import Path
 
-import httpx
-import numpy as np
 import redis
 
-from benchmarks.load import drive, post
+from benchmarks import routes
+from benchmarks.feed import REQUEST, Feed, requests
+from benchmarks.load import drive
 from tests.components import free_port, listens, redis_server, wait_for
 from tests.servers import henka_server
 
-REQUEST = 2000
+STORES = ("Redis", "SQLite")
 CONNECTIONS = 16
-CYCLE = 64
-WARMING = 256
-STEP = 15
-JOBS = ("wide", "long", "single", "fleet", "scrape")
+RULES = 1000
+VARIABLES = 8
+JOBS = ("baseline", "shapes", "fleets", "scrape")
 
 
-class Feed:
-    """Noisy streams of one name, for one server."""
-
-    def __init__(self, port, name, streams):
-        self.port, self._name, self._time = port, name, int(time.time()) - 365 * 86400
-        self._labels = [{"job": "node", "instance": f"host-{number}:9100"} for number in range(streams)]
-        self._random = np.random.default_rng(0)
-
-    def _next(self, steps):
-        times = range(self._time, self._time + steps * STEP, STEP)
-        self._time = times.stop
-        return list(times), self._random.normal(100, 5, (steps, len(self._labels))).round(3)
-
-    def points(self, steps):
-        times, values = self._next(steps)
-        for moment, row in zip(times, values.tolist(), strict=True):
-            for labels, value in zip(self._labels, row, strict=True):
-                yield {"name": self._name, "labels": labels, "time": moment, "value": value}
-
-    def warm_henka(self, steps=WARMING):
-        times, values = self._next(steps)
-        columns = zip(self._labels, values.T, strict=True)
-        entries = ({"name": self._name, "labels": own, "times": times, "values": x.tolist()} for own, x in columns)
-        drive(self.port, [requests(entries, 200)])
-
-    def warm_baseline(self):
-        by_stream = sorted(self.points(81), key=lambda point: point["labels"]["instance"])
-        drive(self.port, [requests(by_stream, 81 * 200, "?warming=true")])
-
-    def rate(self, steps, size, connections=1):
-        sent = list(requests(self.points(steps), size))
-        seconds, accepted = drive(self.port, [sent[lane::connections] for lane in range(connections)])
-        assert accepted == steps * len(self._labels), f"only {accepted} points were accepted"
-        return accepted / seconds
+def row(*cells):
+    print("|", " | ".join(f"{cell:,.0f}" if isinstance(cell, float) else cell for cell in cells), "|", flush=True)
 
 
-def requests(points, size, query=""):
-    points = iter(points)
-    while some := [point for _, point in zip(range(size), points, strict=False)]:
-        yield post(f"/v1/points{query}", {"points": some})
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
 
 
-def compare(job, ports, turns, streams, steps, size=REQUEST, connections=1):
-    """`steps` is the points a stream in one turn of henka's and of the baseline's."""
-    feeds = [Feed(port, job.partition(":")[0], streams) for port in ports]
-    feeds[0].warm_henka()
-    feeds[1].warm_baseline()
-    rates = [
-        [feed.rate(count, size, connections) for feed, count in zip(feeds, steps, strict=True)] for _ in range(turns)
+def beside_the_baseline(folder, turns):
+    """The servers take turns, so that a busy machine slows them alike."""
+    jobs = {  # Streams, points a stream in a turn of henka's and of the baseline's, points a request, connections.
+        f"wide: {REQUEST:,} streams x 1 point a request": (REQUEST, 48, 4, REQUEST, 1),
+        f"long: 1 stream x {REQUEST:,} points a request": (1, 48 * REQUEST, 4 * REQUEST, REQUEST, 1),
+        f"1 point a request, {CONNECTIONS} connections": (8 * CONNECTIONS, 32, 8, 1, CONNECTIONS),
+    }
+    with contextlib.ExitStack() as stack:
+        urls = [stack.enter_context(store(folder, kind)) for kind in (*STORES, "Redis")]
+        ports = [stack.enter_context(served(folder, url)).client.base_url.port for url in urls[:2]]
+        ports.append(stack.enter_context(baseline_server(urls[2])))
+        heading("points a second", *STORES, "baseline, on Redis", "Redis / baseline", "Redis / SQLite")
+        for number, (job, (streams, ours, theirs, *sending)) in enumerate(jobs.items()):
+            feeds = [Feed(port, f"job_{number}", streams) for port in ports]
+            for feed in feeds[:2]:
+                feed.warm()
+            feeds[2].warm_baseline()
+            sized = list(zip(feeds, (ours, ours, theirs), strict=True))
+            rates = [[feed.rate(steps, *sending) for feed, steps in sized] for _ in range(turns)]
+            on_redis, on_sqlite, base = map(max, zip(*rates, strict=True))
+            row(job, on_redis, on_sqlite, base, f"{on_redis / base:.1f}x", f"{on_redis / on_sqlite:.1f}x")
+
+
+def shapes(folder, turns):
+    """Each rule takes two streams by a regular expression."""
+    rules = [
+        {"match": f'{name}{{instance=~"host-{at + 1}[01]:.*"}}', "min_change": 1 + at % settings}
+        for name, settings in (("few", 10), ("many", RULES))
+        for at in range(RULES)
     ]
-    ours, theirs = np.max(rates, axis=0)
-    print(f"{job:<48}{ours:>10,.0f}{theirs:>10,.0f}{ours / theirs:>7.1f}x", flush=True)
+    spread = [10 * (number // 2 + 1) + number % 2 for number in range(2 * RULES)]
+    jobs = {  # Rules, points a stream in a turn, and the feed's arguments.
+        "2 labels, no rules": ([], 24, {"name": "plain"}),
+        "30 labels": ([], 12, {"name": "labelled", "labels": 30}),
+        f"vectors of {VARIABLES} variables": ([], 24, {"name": "vectors", "variables": VARIABLES}),
+        f"{RULES:,} rules that come to 10 settings": (rules[:RULES], 24, {"name": "few", "hosts": spread}),
+        f"{RULES:,} rules that all differ": (rules[RULES:], 2, {"name": "many", "hosts": spread}),
+    }
+    heading(f"values a second, {REQUEST:,} a request, on Redis", "new streams", "warm streams", "of the first row")
+    plain, config = None, Path(folder, "henka.yaml")
+    for job, (own, steps, arguments) in jobs.items():
+        config.write_text(json.dumps({"rules": own}))
+        with store(folder, "Redis") as url, served(folder, url, "--config", config) as server:
+            width = arguments.get("variables", 1)
+            feed = Feed(server.client.base_url.port, streams=REQUEST // width, **arguments)
+            new = width * feed.rate(1, REQUEST // width)
+            feed.warm()
+            warm = width * max(feed.rate(steps, REQUEST // width) for _ in range(turns))
+        plain = plain or warm
+        row(job, new, warm, f"{warm / plain:.0%}")
+
+
+def fleets(folder, largest):
+    """A fleet's life on each store, and then its routes. The restart is timed from when the server is ready."""
+    names, timings = [], []
+    heading("points a second, 1 a stream", "new streams", "warm streams", "after a restart, with a cold cache")
+    for kind in STORES:
+        for streams in largest // 10, largest:
+            names.append(f"{streams:,} streams, {kind}")
+            with store(folder, kind) as url:
+                with served(folder, url) as server:
+                    feed = Feed(server.client.base_url.port, "fleet", streams)
+                    new = feed.rate(1)
+                    feed.warm(routes.POINTS)
+                    warm = feed.rate(max(160_000 // streams, 1))
+                with served(folder, url) as server:
+                    feed.port = server.client.base_url.port
+                    row(names[-1], new, warm, feed.rate(1))
+                    timings.append(routes.milliseconds(server.client, feed))
+    heading("milliseconds a request", *names)
+    for route in timings[0]:
+        row(route, *(f"{timing[route]:,.1f}" for timing in timings))
 
 
 def scrape(folder, streams):
     """Time /metrics alone, then the slowest request that ingest makes beside it."""
-    with store(folder) as url, henka_server(folder, store=url) as server:
-        port = httpx.URL(server.url).port
-        Feed(port, "scraped", streams - REQUEST).warm_henka(CYCLE)
+    with store(folder, "Redis") as url, served(folder, url) as server:
+        port = server.client.base_url.port
+        Feed(port, "scraped", streams - REQUEST).warm(64)
         feed, seconds, waits = Feed(port, "fed", REQUEST), [], []
-        feed.warm_henka()
+        feed.warm()
         sent = list(requests(feed.points(200), REQUEST))
 
         def fetch():
@@ -109,19 +138,29 @@ def scrape(folder, streams):
         while scraping.is_alive() and sent:
             waits.append(drive(port, [[sent.pop(0)]])[0])
         scraping.join()
-        print(
-            f"scrape of {streams:,} streams, {size / 1e6:.0f} MB: {min(seconds[1:3]):.2f} s;"
-            f" the first {seconds[0]:.2f} s;"
-            f" beside flat-out ingest {seconds[3]:.2f} s, when its slowest request took {max(waits) * 1000:.0f} ms"
-        )
-        print(f"Redis holds {redis.from_url(url).info('memory')['used_memory'] / streams / 1000:.1f} KB a stream")
+        held = redis.from_url(url).info("memory")["used_memory"] / streams / 1000
+    columns = "first, s", "later, s", "beside flat-out ingest, s", "slowest ingest meanwhile, ms", "Redis, KB a stream"
+    heading("`GET /metrics`", *columns)
+    times = (f"{each:.2f}" for each in (seconds[0], min(seconds[1:3]), seconds[3]))
+    row(f"{streams:,} streams, {size / 1e6:.0f} MB", *times, 1000 * max(waits), f"{held:.1f}")
 
 
 @contextlib.contextmanager
-def store(folder):
-    port = free_port()
-    with redis_server(port, tempfile.mkdtemp(dir=folder), "--appendonly", "yes"):
-        yield f"redis://127.0.0.1:{port}"
+def store(folder, kind):
+    with tempfile.TemporaryDirectory(dir=folder) as own:
+        if kind == "SQLite":
+            yield f"sqlite:///{own}/henka.db"
+        else:
+            with redis_server(port := free_port(), own, "--appendonly", "yes"):
+                yield f"redis://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def served(folder, url, *arguments):
+    """A server loads the kernels for vectors once it is ready. A vector point waits for that, so nothing timed does."""
+    with henka_server(folder, *arguments, store=url) as server:
+        server.client.post("/v1/points", json={"name": "first", "value": {"a": 1, "b": 2}}).raise_for_status()
+        yield server
 
 
 @contextlib.contextmanager
@@ -149,29 +188,18 @@ def baseline_server(url):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--streams", type=int, default=20_000, help="in the fleet")
+    parser.add_argument("--streams", type=int, default=20_000, help="in the large fleet; the small one has a tenth")
     parser.add_argument("--scrape", type=int, default=50_000, help="streams in the scrape")
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS)
     options = parser.parse_args()
-    jobs = {
-        "wide": (f"{REQUEST:,} streams x 1 point", REQUEST, (CYCLE, 4)),
-        "long": (f"1 stream x {REQUEST:,} points", 1, (CYCLE * REQUEST, 5 * REQUEST)),
-        "single": (f"1 point a request, {CONNECTIONS} connections", 8 * CONNECTIONS, (CYCLE, 12), 1, CONNECTIONS),
-        "fleet": (f"wide over {options.streams:,} streams", options.streams, (CYCLE, 1)),
-    }
     with tempfile.TemporaryDirectory() as folder:
-        if compared := [job for job in jobs if job in options.only]:
-            with (
-                store(folder) as ours,
-                store(folder) as theirs,
-                henka_server(folder, store=ours) as server,
-                baseline_server(theirs) as baseline_port,
-            ):
-                ports = httpx.URL(server.url).port, baseline_port
-                print(f"{'points a second':<48}{'henka':>10}{'baseline':>10}")
-                for job in compared:
-                    compare(f"{job}: {jobs[job][0]}", ports, options.turns, *jobs[job][1:])
+        if "baseline" in options.only:
+            beside_the_baseline(folder, options.turns)
+        if "shapes" in options.only:
+            shapes(folder, options.turns)
+        if "fleets" in options.only:
+            fleets(folder, options.streams)
         if "scrape" in options.only:
             scrape(folder, options.scrape)
 

@@ -155,11 +155,14 @@ def main():
         components.redis_server(port, folder, "--appendonly", "yes"),
         henka_server(Path(folder), store=f"redis://127.0.0.1:{port}") as server,
     ):
-        for shape, width, length in (("wide", options.size, 1), ("long", 1, options.size)):
-            speeds = measure(server.client, width, length, options.rounds)
-            print(f"{shape}: {width:,} streams x {length:,} points a request")
-            for name, speed in speeds.items():
-                print(f"  {name:18}{speed:10,.0f} points/s {speed / speeds['JSON']:6.0%} of JSON")
+        wide = measure(server.client, options.size, 1, options.rounds)
+        long = measure(server.client, 1, options.size, options.rounds)
+    size = f"{options.size:,}"
+    print(f"| points a second | {size} streams x 1 point | of JSON | 1 stream x {size} points | of JSON |")
+    print("|---|---|---|---|---|")
+    for name in FORMATS:
+        cells = (f"{speeds[name]:,.0f} | {speeds[name] / speeds['JSON']:.0%}" for speeds in (wide, long))
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
