@@ -15,7 +15,7 @@ class Feed:
     """Streams of one name, for one server. `hosts` numbers their instances, and `variables` makes them vectors."""
 
     def __init__(self, port, name, streams, labels=2, variables=1, hosts=None):
-        self.port, self.name, self._time = port, name, int(time.time()) - 30 * 86400
+        self.port, self.name, self._time = port, name, int(time.time()) - 365 * 86400
         self.labels = [
             {"job": "node", "instance": f"host-{host}:9100"}
             | {f"label_{extra}": f"value-{extra}-{host % 7}" for extra in range(labels - 2)}

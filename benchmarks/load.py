@@ -27,7 +27,9 @@ def drive(port, lanes):
             received += connection.recv(65536) or _fail("the server hung up")
             head, _, body = received.partition(b"\r\n\r\n")
             if body and len(body) == int(head.partition(b"content-length:")[2].split(None, 1)[0]):
-                answers.append(body if head.startswith(b"HTTP/1.1 200") else _fail(received.decode()))
+                answers.append(
+                    body if head.startswith(b"HTTP/1.1 200") else _fail(received[:1000].decode(errors="replace"))
+                )
                 received.clear()
                 if request := next(lane, None):
                     connection.sendall(request)
