@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from henka.errors import InputError
 from henka.monitor.settings import Settings
 from henka_service.cli.main import app
-from henka_service.config import StreamOptions, load_config
+from henka_service.config import Config, StreamOptions, load_config
 from henka_service.series import Series
 
 RULES = """
