@@ -93,7 +93,7 @@ def learn_embedding(normal: Floats, anomalous: Floats, count: int, iterations: i
     best = minimize(
         Objective(normal, anomalous, count), start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": iterations}
     )
-    return best.x.reshape(start.shape)
+    return np.asarray(best.x.reshape(start.shape))
 
 
 @kernel
