@@ -1,5 +1,8 @@
 """The store is the truth: through restarts, failed commits, other servers, new settings and damage."""
 
+import asyncio
+import itertools
+
 import msgspec
 import numpy as np
 import pytest
@@ -158,3 +161,34 @@ def test_a_stream_at_its_fullest_takes_under_32_kb(redis_url, run):
             sizes.append(sum(client.memory_usage(key, samples=0) for key in client.scan_iter()))
     run(node.store.close())
     assert max(sizes) <= 32_000
+
+
+@pytest.mark.parametrize("store_url", ["redis_url"], indirect=True)
+@pytest.mark.parametrize("failing", [0, 2])
+def test_overlapping_commits_all_end_before_one_fails_the_request(start, monkeypatch, failing):
+    node, calls, ended = start(), itertools.count(), []
+    commit, names = node.store.commit, [f"x{number}{'_total' * (number % 2)}" for number in range(1100)]
+
+    def send(step):
+        return node.post(*({"name": name, "time": START + step, "value": step} for name in names))
+
+    async def unsteady(changes):
+        if next(calls) == failing:
+            raise StoreError("down")
+        await asyncio.sleep(0.05)
+        lost = await commit(changes)
+        ended.extend(changes.ids)
+        return lost
+
+    send(0)
+    with monkeypatch.context() as patch:
+        patch.setattr(node.store, "commit", unsteady)
+        with pytest.raises(StoreError):
+            send(1)
+    assert len(ended) == 1100 - (76 if failing else 512)
+    retry = send(1)
+    assert (retry.duplicate, retry.accepted) == (len(ended), 1100 - len(ended))
+    start().post({"name": names[0], "time": START + 2, "value": 2})
+    receipt = send(2)
+    assert (receipt.duplicate, [score.name for score in receipt.scores]) == (1, names[1:])
+    assert {stream.points for stream in node.streams().values()} == {3}

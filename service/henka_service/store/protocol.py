@@ -71,6 +71,8 @@ class Store(Outbox, Protocol):
 
     place: str
     """Where it is, with no password."""
+    overlaps: bool
+    """Whether several small commits, each made while the next is scored, end sooner than one large one."""
 
     async def commit(self, commit: Commit) -> list[int]:
         """The positions of the streams whose version was not as expected."""

@@ -28,6 +28,7 @@ class RedisStore:
     def __init__(self, url: str) -> None:
         self.client = Client(url)
         self.place = self.client.url.place
+        self.overlaps = not self.client.is_cluster  # There each commit is a script for every shard.
 
     async def commit(self, commit: Commit) -> list[int]:
         if not commit.ids:

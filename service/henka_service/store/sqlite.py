@@ -45,6 +45,7 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.place = str(path)
+        self.overlaps = False  # Each commit waits for the disk.
         self._database = Database(path, _SCHEMA)
 
     async def commit(self, commit: Commit) -> list[int]:
