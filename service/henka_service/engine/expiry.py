@@ -155,7 +155,8 @@ def _heads(encoded: Sequence[bytes | None]) -> Records:
 
 
 def _series(about: bytes | None) -> Series | None:
-    return found.series if (found := read_about(about)) else None
+    """Past the cache, which would keep every stream of a churn."""
+    return found.series if (found := read_about.__wrapped__(about)) else None
 
 
 def _is_readable(snapshot: bytes | None) -> bool:
