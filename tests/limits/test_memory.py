@@ -62,8 +62,9 @@ def test_churn_leaves_nothing_behind(start, eager):
         gc.collect()
         return sys.getallocatedblocks()
 
-    settled = churn(range(10))
-    assert churn(range(10, 50)) - settled < 500  # One object for each stream would make 2,000.
+    # A leak shows in every stretch. A one-off, such as a kernel loading, shows in one.
+    blocks = [churn(range(first, first + 15)) for first in range(0, 60, 15)]
+    assert np.diff(blocks).min() < 200  # One object for each stream would make 750.
     assert len(node.engine.cache.directory.ids) <= 150
 
 

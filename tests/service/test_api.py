@@ -33,7 +33,7 @@ def test_the_references_examples_work(client):
         answer = client.post("/v1/points?scores=true", json=example["value"]).json()
         assert (answer["duplicate"], answer["rejected"]) == (0, [])
         assert [each["score"] for each in answer["scores"]] == [None] * answer["accepted"]
-    assert {"Points", "AlertObject", "StreamDetail"} <= document["components"]["schemas"].keys()
+    assert {"Points", "AlertObject", "StreamInContext"} <= document["components"]["schemas"].keys()
     assert client.get("/", follow_redirects=True).raise_for_status().url.path == "/docs"
 
 
