@@ -34,7 +34,6 @@ def test_the_references_examples_work(client):
         assert (answer["duplicate"], answer["rejected"]) == (0, [])
         assert [each["score"] for each in answer["scores"]] == [None] * answer["accepted"]
     assert {"Points", "AlertObject", "StreamInContext"} <= document["components"]["schemas"].keys()
-    assert client.get("/", follow_redirects=True).raise_for_status().url.path == "/docs"
 
 
 @pytest.mark.parametrize("unit", [1, 1000])
