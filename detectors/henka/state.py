@@ -50,9 +50,9 @@ class State:
             shape = (self.rows, *self._arrays[name].shape[1:])
             try:
                 self._arrays[name].resize(shape)
-            except ValueError:  # Something still refers to it.
+            except ValueError:  # Something still refers to it, if only a profiler.
                 self._arrays[name] = self._arrays[name].copy()
-                self._arrays[name].resize(shape)
+                self._arrays[name].resize(shape, refcheck=False)
 
     def dump(self, rows: Ints) -> Bytes:
         """These rows' bytes, shaped (rows, `row_size`)."""

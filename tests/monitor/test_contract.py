@@ -1,5 +1,6 @@
 """What holds for any settings and any values."""
 
+import cProfile
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -146,3 +147,8 @@ def test_a_snapshot_of_other_parameters_is_refused():
     snapshot["parameters"]["detectors"] = {"sst": {"window": 64}}
     with pytest.raises(SnapshotError, match="does not fit"):
         Monitor.restore(snapshot)
+
+
+def test_it_works_under_a_profiler():
+    result = cProfile.Profile().runcall(Monitor().update, np.arange(1, 201), np.arange(200) % 7, np.arange(200) % 2)
+    assert np.isfinite(result.score[-1])
