@@ -152,3 +152,10 @@ def test_a_snapshot_of_other_parameters_is_refused():
 def test_it_works_under_a_profiler():
     result = cProfile.Profile().runcall(Monitor().update, np.arange(1, 201), np.arange(200) % 7, np.arange(200) % 2)
     assert np.isfinite(result.score[-1])
+
+
+def test_an_open_shift_that_keeps_climbing_is_retold_as_a_drift():
+    for seed in range(5):
+        values = np.random.default_rng(seed).normal(900, 4, 5240) + 0.225 * np.maximum(np.arange(5240) - 5000, 0)
+        *_, (_, alert) = Monitor().update(START + 10 * np.arange(5240), values).alerts
+        assert (alert.kind, alert.resolved_at) == ("drift", None)

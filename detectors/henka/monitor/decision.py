@@ -165,9 +165,9 @@ def _decide(
             episode["fired_at"], state["revisions"] = time, 0
             _report(state, cast, point, _STILL_OPEN, log)
     elif episode["score"] >= state["reported_score"] + 0.3 or (
-        episode["kind"] != state["reported_kind"] and state["revisions"] < _MOST_REVISIONS
+        episodes.told_as(episode) != state["reported_kind"] and state["revisions"] < _MOST_REVISIONS
     ):
-        state["revisions"] += episode["kind"] != state["reported_kind"]
+        state["revisions"] += episodes.told_as(episode) != state["reported_kind"]
         _report(state, cast, point, _STILL_OPEN, log)
 
 
@@ -198,7 +198,7 @@ def _report(state: Record, cast: Records, point: int, resolved_at: int, log: _Lo
             share = shares[filled[0], variable]
             share["blame"], share["part"] = cast[variable]["blame"], cast[variable]["part"]
         filled[0] += 1
-        state["reported_kind"], state["reported_score"] = episode["kind"], episode["score"]
+        state["reported_kind"], state["reported_score"] = episodes.told_as(episode), episode["score"]
 
 
 @subroutine

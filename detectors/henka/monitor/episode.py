@@ -73,6 +73,11 @@ def begin(episode: Record, variable: int, time: int, departure: Record) -> None:
 
 
 @subroutine
+def told_as(episode: Record) -> int:
+    return int(Kind.DRIFT.value if episode["is_gradual"] else episode["kind"])
+
+
+@subroutine
 def expected_without_it(episode: Record, fit: Record) -> float:
     """The forecast, had the baseline learned nothing from this episode."""
     return float(fit["expected"] - fit["adapted"] + episode["adapted"])

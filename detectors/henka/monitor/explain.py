@@ -7,14 +7,14 @@ import numpy as np
 
 from henka.kernel import Record, Records
 from henka.monitor import alert
-from henka.monitor.episode import Kind
+from henka.monitor.episode import Kind, told_as
 from henka.monitor.roles import INVOLVED
 
 
 def explain(
     episode: Record, roles: Records, variables: Sequence[str], detectors: Sequence[str], resolved_at: int | None
 ) -> alert.Alert:
-    kind = Kind.DRIFT if episode["is_gradual"] else Kind(episode["kind"])
+    kind = Kind(told_as(episode))
     agreed = tuple(name for k, name in enumerate(detectors) if episode["detectors"] >> k & 1)
     came_back = resolved_at is not None and kind == Kind.SHIFT and episode["last_away"] < episode["back_at"]
     side, partner, blame, named = episode["side"], None, roles["blame"].copy(), [episode["variable"]]
