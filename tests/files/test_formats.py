@@ -130,7 +130,7 @@ def test_another_encoding_is_named(read):
         ("a.csv", "time,state\n2026-03-02,up\n", "no column of numbers"),
         ("a.csv", "time,x\n1772409600,1\n1772409660,1,5\n", "row 3 has more cells"),
         ("a.csv", 'time,x\n1772409600,1\n1772409660,"1\n1772409720,1\n', "line 3 has a quotation mark"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-20], "ended before"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "ended before"),
         ("a.jsonl", '{"time": 1772409600, "x": 1}\n{"time": \n', "line 2 is not JSON"),
         ("a.jsonl", "3\n", "must be a JSON object"),
         ("a.jsonl", '{"a":' * 100_000, "line 1 is not JSON"),
