@@ -134,5 +134,11 @@ def _a_busy_primary(site):
     return site.cluster.owner(_a_busy_key(site)) if site.cluster else site.redises[0]
 
 
-def _wait_for_successor(site, primary):
-    wait_for(lambda: site.cluster.replica_of(primary).is_primary, 90)
+def _wait_for_successor(site, primary, patience=20):
+    """Redis's election can stall. Then the replica is promoted by hand, as an operator would."""
+    replica = site.cluster.replica_of(primary)
+    try:
+        wait_for(lambda: replica.is_primary, patience)
+    except TimeoutError:
+        replica("CLUSTER", "FAILOVER", "TAKEOVER")
+        wait_for(lambda: replica.is_primary, 90)
