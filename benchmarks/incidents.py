@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from scipy.signal import lfilter
 
+from benchmarks.markdown import print_table
 from henka.monitor.alert import Alert
 from henka.monitor.fleet import Fleet
 from henka.monitor.settings import Settings
@@ -180,15 +181,6 @@ def served_storm(count):
         waited = time.monotonic() - posted
     figures = {"seconds to post": round(posted - began, 1), "seconds more until grouped": round(waited, 1)}
     return {"storm": "through a server", "alerts": len(fleet), "incidents": len(incidents), **figures}
-
-
-def print_table(rows):
-    def spell(cell):
-        return ", ".join(f"{value} {key}" for key, value in cell.items()) if isinstance(cell, dict) else str(cell)
-
-    for cells in (list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("|", " | ".join(map(spell, cells)), "|")
-    print(flush=True)
 
 
 def main():

@@ -11,8 +11,8 @@ from matplotlib.dates import ConciseDateFormatter
 
 from henka import Monitor
 from tests.monitor.case import START
+from tests.monitor.noise import autocorrelated
 from tests.monitor.situations import SITUATIONS
-from tests.monitor.vectors import wandering
 
 # The situation, a name for its stream, and the hours to show before and after the onset.
 PICTURES = [
@@ -53,8 +53,8 @@ def draw(axes, situation, kind, name, hours_before, hours_after):
 
 def draw_correlation(over_time, against_each_other):
     rng, minutes = np.random.default_rng(0), np.arange(-1500, 120)
-    flow = wandering(rng, len(minutes), 0.8)
-    pressure = np.where(minutes < 0, 0.9, -0.9) * flow + 0.44 * wandering(rng, len(minutes), 0.8)
+    flow = autocorrelated(rng, len(minutes), 0.8)
+    pressure = np.where(minutes < 0, 0.9, -0.9) * flow + 0.44 * autocorrelated(rng, len(minutes), 0.8)
     monitor = Monitor(variables=["flow", "pressure"])
     *_, (_, alert) = monitor.update(START + 60 * (minutes + 2100), np.column_stack([flow, pressure])).alerts
     for name, values, colour in ("flow", flow, "#1f4e8c"), ("pressure", pressure, "#d98c1f"):

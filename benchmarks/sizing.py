@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.markdown import print_table
 from henka_service.engine.records import SNAPSHOT_EVERY
 from tests.ingest import prompb
 from tests.redises import Cluster
@@ -116,14 +117,6 @@ def sized(costs, streams):
 
 def _figure(number):
     return f"{float(f'{number:.2g}'):,g}"
-
-
-def print_table(rows):
-    print("\n" + "\n".join(_line(cells) for cells in (rows[0], ["---"] * len(rows[0]), *map(dict.values, rows))))
-
-
-def _line(cells):
-    return "| " + " | ".join(map(str, cells)) + " |"
 
 
 def main():

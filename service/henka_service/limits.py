@@ -1,5 +1,6 @@
 """The most that henka takes. Each is set above what real senders bring; docs/limits.md lists them."""
 
+from henka import limits as library
 from henka.units import DAY, MINUTE
 
 BODY_BYTES = 32 * 2**20
@@ -28,7 +29,7 @@ LABELS_LENGTH = 16_384
 """Of all a stream's labels, names and values."""
 SPELLED_LABELS_BYTES = 2**20
 """Of one series' labels as the wire spells them. Longer ones are refused unread."""
-VARIABLES = 64
+VARIABLES = library.VARIABLES
 MODEL_BYTES = BODY_BYTES
 MODELS = 1000
 FUTURE = 10 * MINUTE

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 
-def autocorrelated(rng, count, memory=0.95):
-    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=count))
+def autocorrelated(rng, shape, memory=0.95):
+    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=shape), axis=0)
 
 
 LIGHT = {

@@ -8,7 +8,7 @@ import pytest
 from henka import InputError, Model, Monitor
 from henka.online import DETECTORS
 from tests.monitor.case import START
-from tests.monitor.vectors import wandering
+from tests.monitor.noise import autocorrelated
 
 TIMES = START + 60 * np.arange(3000)
 OPTIONAL = [name for name, kind in DETECTORS.items() if not kind.by_default]
@@ -78,6 +78,6 @@ def test_a_model_that_reads_other_variables_is_refused(variables, cause):
 
 def test_a_model_is_quiet_on_healthy_rows_that_resemble_their_neighbours():
     rng, times = np.random.default_rng(0), START + 60 * np.arange(20_000)
-    model = Model("hotelling").fit(wandering(rng, (5000, 2), 0.95), columns=["a", "b"])
-    result = Monitor(variables=["a", "b"], model=model).update(times, wandering(rng, (len(times), 2), 0.95))
+    model = Model("hotelling").fit(autocorrelated(rng, (5000, 2), 0.95), columns=["a", "b"])
+    result = Monitor(variables=["a", "b"], model=model).update(times, autocorrelated(rng, (len(times), 2), 0.95))
     assert np.nanmax(result.detectors["model"]) < 1

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from benchmarks.false_alerts import vector_share_of_budget
 from henka import InputError, Monitor
 from tests.monitor.case import START
-from tests.monitor.vectors import VECTOR_NOISE, recorrelated, under_one_load, wandering
+from tests.monitor.noise import autocorrelated
+from tests.monitor.vectors import VECTOR_NOISE, recorrelated, under_one_load
 
 AT = 1500
 TIMES = START + 60 * np.arange(AT + 400)
@@ -31,7 +32,7 @@ def test_a_changed_correlation_among_twenty_variables_is_one_alert_that_names_th
     right = 0
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        table = wandering(rng, (len(TIMES), 20), memory)
+        table = autocorrelated(rng, (len(TIMES), 20), memory)
         pair = {names(20)[k] for k in recorrelated(rng, table, before, after, AT)}
         match since_the_fault(table):
             case [alert] if alert.kind == "correlation" and alert.fired_at <= 1000 * TIMES[AT + 100]:

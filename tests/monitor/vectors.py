@@ -1,11 +1,8 @@
 """Vector streams in which nothing happens, and faults that only show between their variables."""
 
 import numpy as np
-from scipy.signal import lfilter
 
-
-def wandering(rng, shape, correlation):
-    return lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], rng.normal(size=shape), axis=0)
+from tests.monitor.noise import autocorrelated
 
 
 def mixed(rng, sources):
@@ -16,7 +13,7 @@ def mixed(rng, sources):
 
 def under_one_load(rng, days, variables):
     """A host: every variable follows a load that wanders and has a daily rhythm."""
-    load = 100 + 15 * np.sin(2 * np.pi * days) + 15 * wandering(rng, len(days), 0.98)
+    load = 100 + 15 * np.sin(2 * np.pi * days) + 15 * autocorrelated(rng, len(days), 0.98)
     return load[:, None] * rng.uniform(0.5, 2, variables) * (1 + 0.02 * rng.normal(size=(len(days), variables)))
 
 
@@ -34,7 +31,7 @@ def _degenerate(rng, days, variables):
 def _patchy(rng, days, variables):
     table = mixed(rng, rng.normal(size=(len(days), variables)))
     table[rng.random(table.shape) < 0.1] = np.nan
-    table[wandering(rng, table.shape, 0.995) > 1.5] = np.nan
+    table[autocorrelated(rng, table.shape, 0.995) > 1.5] = np.nan
     return table
 
 
@@ -45,7 +42,7 @@ def _shape(days, variables):
 VECTOR_NOISE = {
     "independent": lambda rng, *size: rng.normal(size=_shape(*size)),
     "correlated": lambda rng, *size: mixed(rng, rng.normal(size=_shape(*size))),
-    "wandering": lambda rng, *size: mixed(rng, wandering(rng, _shape(*size), 0.9)),
+    "wandering": lambda rng, *size: mixed(rng, autocorrelated(rng, _shape(*size), 0.9)),
     "heavy tails": lambda rng, *size: mixed(rng, rng.standard_t(3, _shape(*size))),
     "lognormal": lambda rng, *size: np.exp(mixed(rng, rng.normal(size=_shape(*size)))),
     "counts": lambda rng, *size: rng.poisson(np.geomspace(0.05, 50, size[1]), _shape(*size)).astype(float),

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 FORMAT = 1
 """The version of the pipeline and of the bytes that `Fleet.dump` returns."""
 
-MOST_VARIABLES = 64
-
 _SLICE = 4096  # Values at a time: the stages' results then stay in the CPU's cache.
 _WORTH_A_THREAD = 128
 _NO_LINKS = np.empty(0, links.LINK)

@@ -14,8 +14,9 @@ from henka import snapshot as snapshots
 from henka.errors import InputError
 from henka.inputs import Stream, StreamRows, checked_values
 from henka.kernel import Flags, Floats, Ints
+from henka.limits import VARIABLES
 from henka.monitor.alert import Alert
-from henka.monitor.fleet import FORMAT, MOST_VARIABLES, Fleet
+from henka.monitor.fleet import FORMAT, Fleet
 from henka.monitor.settings import Settings
 from henka.state import Runs
 from henka.units import SECOND
@@ -54,8 +55,8 @@ class Monitor:
     """
 
     def __init__(self, *, variables: Sequence[str] = (), model: "Model | None" = None, **settings: Any) -> None:
-        if isinstance(variables, str) or not len(set(variables)) == len(variables) <= MOST_VARIABLES:
-            raise InputError(f"variables must be a list of at most {MOST_VARIABLES} different names, got {variables!r}")
+        if isinstance(variables, str) or not len(set(variables)) == len(variables) <= VARIABLES:
+            raise InputError(f"variables must be a list of at most {VARIABLES} different names, got {variables!r}")
         self._model = model.to_bytes() if model else None
         digest = hashlib.sha256(self._model).hexdigest() if self._model else None
         self._fleet = Fleet(Settings(**settings, model=digest), variables, model=model)

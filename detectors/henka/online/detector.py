@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from henka import limits
 from henka import snapshot as snapshots
 from henka.errors import InputError
 from henka.inputs import LARGEST_VALUE, StreamRows, checked_values
@@ -20,7 +21,7 @@ VERSION = 1
 
 _LOWEST = -LARGEST_VALUE
 _MEMORY = Range(256, 16, 1_000_000)
-_VARIABLES = Range(1, 1, 64)
+_VARIABLES = Range(1, 1, limits.VARIABLES)
 _ONE_POINT = Runs(np.zeros(1, np.int64), np.arange(2, dtype=np.int64))
 
 
